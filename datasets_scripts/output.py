@@ -1,0 +1,30 @@
+"""Writing files that may hold note text."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from modeling_icd.errors import InputError
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[str]]:
+    """A text file that its owner alone can read, and that takes its name only once it is whole."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder; name a file")
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+            yield file
+        Path(partial).replace(path)
+    finally:
+        Path(partial).unlink(missing_ok=True)

@@ -1,0 +1,60 @@
+"""A text as the lexical branch reads it: its content words, plus the words that titles use for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .assertions import find_assertions
+from .language import Language
+from .words import Words, split_words
+
+
+class Mentions(NamedTuple):
+    """Parallel arrays in reading order. A rewrite ("HTN") adds mentions ("hypertension") at its own place."""
+
+    words: list[str]
+    first: np.ndarray  # the content words that a mention stands for, as positions among them
+    last: np.ndarray
+    start: np.ndarray  # character offsets
+    end: np.ndarray
+    place: np.ndarray  # a distance scale: a content word counts 1, a stop word or a comma a part of that
+    clause: np.ndarray
+    sentence: np.ndarray
+    flags: np.ndarray  # the assertion
+    rewritten: np.ndarray
+    joined: np.ndarray  # whether a content word stands right before it, with nothing between
+    continued: np.ndarray  # and right after it
+
+
+def find_mentions(text: str, language: Language) -> Mentions:
+    return _mentions(split_words(text, language), language)
+
+
+def _mentions(text: Words, language: Language) -> Mentions:
+    assertions = find_assertions(text, language)
+    rows = [(word, word, text.words[word], False) for word, content in enumerate(text.content) if content]
+    rewrites = [*language.rewrites.find(text.words, text.clauses)]
+    rewrites += [(first, end, language.family_words) for first, end in assertions.relatives]
+    for first, end, meant in rewrites:
+        rows += [(first, end - 1, word, True) for word in meant if word not in text.words[first:end]]
+    rows.sort(key=lambda row: row[0])
+    first, last = (np.array([row[side] for row in rows], dtype=np.int64) for side in (0, 1))
+    content = np.array(text.content, dtype=bool)
+    clauses = np.array(text.clauses, dtype=np.int64)
+    position = np.maximum(content.cumsum() - 1, 0)
+    joined = np.concatenate([[False], content[:-1] & (clauses[:-1] == clauses[1:]), [False]])
+    continued = np.concatenate([content[1:] & (clauses[:-1] == clauses[1:]), [False]])
+    return Mentions(
+        words=[row[2] for row in rows],
+        first=position[first],
+        last=position[last],
+        start=np.array(text.starts, dtype=np.int64)[first],
+        end=np.array(text.ends, dtype=np.int64)[last],
+        place=(position + 0.25 * (~content).cumsum() + 1.5 * clauses)[first],
+        clause=clauses[first],
+        sentence=np.array(text.sentences, dtype=np.int64)[first],
+        flags=np.array(assertions.flags, dtype=np.int64)[last],
+        rewritten=np.array([row[3] for row in rows], dtype=bool),
+        joined=joined[first],
+        continued=continued[last],
+    )

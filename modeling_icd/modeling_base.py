@@ -1,0 +1,153 @@
+"""What every architecture has: an encoder, a catalog, the lexical branch, and one way from notes to logits."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .catalog import Catalog
+from .configuration import ICDConfig
+from .encoding import NoteStates, encode_notes
+from .errors import InputError
+from .language import Language
+from .lexical import Candidates, LexicalBranch
+from .processing import texts_of
+from .tables import Tables, pack, unpack
+
+UNSCORED = -30.0  # the logit of a code that was not shortlisted, and of every code for an empty note
+
+
+@dataclass
+class Prepared:
+    """What training works out ahead for a note. The model computes whatever is None."""
+
+    states: NoteStates | None = None  # from a frozen encoder
+    candidates: Candidates | None = None  # found with the note's patient left out of the memory
+    own_codes: np.ndarray | None = None  # the columns of that patient's codes, once for each note that has them
+    good_spans: np.ndarray | None = None  # for each match, whether a coder marked those words for that code
+
+
+@dataclass
+class Reading:
+    """One note, scored."""
+
+    note: NoteStates
+    candidates: Candidates | None
+    columns: Tensor  # the codes that were scored
+    logits: Tensor
+    evidence: Tensor | None = None  # for each lexical match
+    attention_logits: Tensor | None = None  # for each of `columns`
+    attended: Any = None  # what the head needs to look at `columns` again
+    loss: Tensor | float = field(default=0.0)
+
+
+@dataclass
+class ICDOutput(ModelOutput):
+    """`logits.sigmoid()` are the probabilities, (notes, codes), and the columns follow `config.id2label`."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    readings: list[Reading] | None = None
+
+
+class ICDModel(PreTrainedModel):
+    config_class = ICDConfig
+    base_model_prefix = "icd"
+    accepts_loss_kwargs = False
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
+    _keep_in_fp32_modules_strict: ClassVar = ["head", "scorer", "synonyms"]
+
+    def __init__(self, config: ICDConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
+        if getattr(self.encoder, "pooler", None) is not None:
+            self.encoder.pooler = None  # it would get no gradient, which stops training on several processes
+        self.vocabulary = Tables(config.table_shapes, catalog=torch.uint8, language=torch.uint8)
+        self.lexical = LexicalBranch(config.table_shapes) if config.lexical else None
+
+    @classmethod
+    def _can_set_attn_implementation(cls) -> bool:
+        return True
+
+    def _check_and_adjust_attn_implementation(self, attn_implementation: str | None, *args: Any, **kwargs: Any) -> Any:
+        return attn_implementation  # only the encoder has such attention, and it checks for itself
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if hasattr(module, "start"):
+            module.start()
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
+        """As in transformers, but weights that are missing are an error: random ones would give wrong codes."""
+        wanted = kwargs.pop("output_loading_info", False)
+        model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        if lost := sorted(report["missing_keys"]) + sorted(key[0] for key in report["mismatched_keys"]):
+            raise InputError(f"the checkpoint lacks {len(lost)} of its tensors, such as {lost[0]}; copy it again")
+        if model.config.num_labels != len(model.catalog):
+            raise InputError("the checkpoint's config and weights list different codes; copy it again")
+        return (model, report) if wanted else model
+
+    @property
+    def catalog(self) -> Catalog:
+        """The codes that the model can suggest, in the order of its logits."""
+        return self.vocabulary.derived("catalog", lambda: Catalog.from_dict(unpack(self.vocabulary["catalog"])))
+
+    @property
+    def language(self) -> Language:
+        return self.vocabulary.derived("language", lambda: Language(unpack(self.vocabulary["language"])))
+
+    def set_catalog(self, catalog: Catalog, language: Language) -> None:
+        self.vocabulary.store(catalog=pack(catalog.to_dict()), language=pack(language.settings))
+        self.config.id2label = dict(enumerate(catalog.labels))
+        self.config.label2id = {label: column for column, label in self.config.id2label.items()}
+
+    def read(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
+        """Score a note that has at least one token."""
+        raise NotImplementedError
+
+    def token_shares(self, reading: Reading, positions: Tensor) -> Tensor | None:
+        """(tokens, codes): where the head looked, for these positions in `reading.columns`."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        offsets: Tensor | None = None,
+        characters: Tensor | None = None,
+        labels: Tensor | None = None,
+        prepared: list[Prepared] | None = None,
+        output_readings: bool = False,
+    ) -> ICDOutput:
+        """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code. The loss is the binary
+        cross-entropy, summed over codes and averaged over notes."""
+        if input_ids.ndim != 3 or attention_mask is None or characters is None:
+            raise InputError("these inputs are not from the checkpoint's processor; load it with AutoProcessor")
+        if input_ids.shape[2] > self.config.chunk_size or (input_ids.shape[1] > 1 and input_ids.shape[2] < self.config.chunk_size):
+            raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
+        prepared = prepared or [Prepared() for _ in input_ids]
+        notes = [note.states for note in prepared if note.states is not None]
+        if len(notes) < len(prepared):
+            notes = encode_notes(self.encoder, input_ids, attention_mask)
+        logits = torch.full((len(notes), self.config.num_labels), UNSCORED, device=input_ids.device)
+        readings = []
+        for row, (note, known, text) in enumerate(zip(notes, prepared, texts_of(characters), strict=True)):
+            note = NoteStates(note.states.to(logits), note.lengths)
+            if not note.lengths:
+                readings.append(Reading(note, None, input_ids.new_zeros(0), logits.new_zeros(0)))
+                continue
+            if self.lexical is not None and known.candidates is None:
+                known = Prepared(None, self.lexical.find(text), known.own_codes)
+            readings.append(self.read(note, known, None if labels is None else labels[row].to(logits)))
+            logits[row, readings[-1].columns] = readings[-1].logits.float()
+        loss = None
+        if labels is not None:
+            # Every weight takes part, so that a batch of empty notes, or with no marked span, is like any other.
+            idle = sum(weight.flatten()[0] * 0 for weight in self.parameters() if weight.requires_grad)
+            loss = sum((reading.loss for reading in readings), logits.new_zeros(())) / len(notes) + idle
+        return ICDOutput(loss=loss, logits=logits, readings=readings if output_readings else None)

@@ -1,0 +1,87 @@
+"""Notes in, tensors out: every token of every note, in chunks."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import BatchFeature, ProcessorMixin
+
+from .errors import InputError
+
+MAX_NOTE_CHARACTERS = 1_000_000
+_SURROGATES = re.compile("[\ud800-\udfff]")  # halves of emoji, which JSON allows and tokenizers refuse
+
+
+def chunk_bounds(tokens: int, size: int, overlap: int) -> list[tuple[int, int]]:
+    """Windows of `size` that cover every token. Only the last may be shorter.
+
+    >>> chunk_bounds(10, size=4, overlap=1)
+    [(0, 4), (3, 7), (6, 10)]
+    """
+    starts = range(0, max(tokens - overlap, min(tokens, 1)), size - overlap)
+    return [(start, min(start + size, tokens)) for start in starts]
+
+
+def texts_of(characters: torch.Tensor) -> list[str]:
+    """The notes back from the processor's `characters`."""
+    return [row[row >= 0].tobytes().decode("utf-32-le") for row in characters.cpu().numpy().astype("<i4")]
+
+
+class ICDProcessor(ProcessorMixin):
+    """Gives `input_ids`, `attention_mask` (notes, chunks, tokens), each token's character `offsets`, and the notes'
+    `characters` for the lexical branch. Padding only fills these tensors: the model never computes on it."""
+
+    def __init__(self, tokenizer: Any, chunk_size: int = 18, chunk_overlap: int = 0) -> None:
+        room = chunk_size - tokenizer.num_special_tokens_to_add()
+        if not 0 <= chunk_overlap < room:
+            raise InputError(f"chunk_overlap is {chunk_overlap}, but a chunk of {chunk_size} has room for {room} tokens")
+        self.chunk_size = chunk_size
+        self.chunk_overlap = chunk_overlap
+        super().__init__(tokenizer)
+
+    @cached_property
+    def _special_tokens(self) -> tuple[list[int], list[int]]:
+        """What the tokenizer puts before and after a text."""
+        sample = self.tokenizer("a")
+        inner = [place for place, sequence in enumerate(sample.sequence_ids()) if sequence is not None]
+        return sample["input_ids"][: inner[0]], sample["input_ids"][inner[-1] + 1 :]
+
+    def __call__(self, text: str | Sequence[str], return_tensors: str = "pt") -> BatchFeature:
+        notes = [self._checked(note) for note in ([text] if isinstance(text, str) else text)]
+        if not notes:
+            raise InputError("there are no notes to process")
+        tokens = self.tokenizer(
+            notes, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True, verbose=False
+        )
+        before, after = self._special_tokens
+        room = self.chunk_size - len(before) - len(after)
+        bounds = [
+            chunk_bounds(len(ids) * bool(note.strip()), room, self.chunk_overlap)
+            for note, ids in zip(notes, tokens["input_ids"], strict=True)
+        ]
+        width = len(before) + len(after) + max((chunks[0][1] for chunks in bounds if chunks), default=0)
+        shape = len(notes), max(1, *map(len, bounds)), width
+        input_ids = np.full(shape, self.tokenizer.pad_token_id or 0, dtype=np.int64)
+        mask, offsets = np.zeros(shape, dtype=np.int64), np.zeros((*shape, 2), dtype=np.int64)
+        characters = np.full((len(notes), max(1, *map(len, notes))), -1, dtype=np.int32)
+        for row, note in enumerate(notes):
+            characters[row, : len(note)] = np.frombuffer(note.encode("utf-32-le"), dtype="<i4")
+            ids, spans = tokens["input_ids"][row], np.array(tokens["offset_mapping"][row])
+            for chunk, (start, end) in enumerate(bounds[row]):
+                whole = before + ids[start:end] + after
+                input_ids[row, chunk, : len(whole)] = whole
+                mask[row, chunk, : len(whole)] = 1
+                offsets[row, chunk, len(before) : len(before) + end - start] = spans[start:end]
+        data = {"input_ids": input_ids, "attention_mask": mask, "offsets": offsets, "characters": characters}
+        return BatchFeature(data, tensor_type=return_tensors)
+
+    @staticmethod
+    def _checked(note: object) -> str:
+        if not isinstance(note, str):
+            raise InputError(f"a note must be a string, not {type(note).__name__}")
+        if len(note) > MAX_NOTE_CHARACTERS:
+            raise InputError(f"a note has {len(note):,} characters, and the limit is {MAX_NOTE_CHARACTERS:,}; split it")
+        return _SURROGATES.sub("\ufffd", note)
