@@ -1,6 +1,5 @@
 """Catalogs and synonyms by name or from a user's table."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
@@ -13,8 +12,6 @@ from modeling_icd.terminology.builtin import BUILTIN, builtin_catalog
 
 from .records import parse_codes
 from .tables import located, read_rows
-
-logger = logging.getLogger(__name__)
 
 # `icd9cm` holds diagnoses and procedures, as the book does.
 SYSTEM_WORDS = {system.value: [system] for system in System} | {

@@ -35,6 +35,10 @@ class Evidence(NamedTuple):
     code: Code
     parts: tuple[tuple[int, int], ...]  # character offsets; several where the words do not stand together
 
+    @property
+    def extent(self) -> tuple[int, int]:
+        return min(start for start, _ in self.parts), max(end for _, end in self.parts)
+
 
 @dataclass(frozen=True)
 class Record:

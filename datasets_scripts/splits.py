@@ -29,23 +29,19 @@ def patient_groups(records: Sequence[Record]) -> list[list[int]]:
     return list(groups.values())
 
 
-def assign_folds(records: Sequence[Record], folds: int, seed: int) -> list[int]:
-    """A fold for each record. Folds are as even as whole patients allow, and fold 0 is never empty."""
+def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[int], list[int]]:
+    """The positions of training and of validation records, with about `share` of them in the second.
+
+    Each part gets at least one coded note.
+    """
     groups = patient_groups(records)
     random.Random(seed).shuffle(groups)
-    assigned, sizes = [0] * len(records), [0] * folds
+    coded = [group for group in groups if any(records[row].codes and records[row].text.strip() for row in group)]
+    if len(coded) < 2:
+        raise InputError("the coded notes are all of one patient or one text, so none can be held out; give --validation")
+    kept = max(coded, key=len)
+    held = set(next(group for group in coded if group is not kept))
     for group in groups:
-        fold = sizes.index(min(sizes))
-        sizes[fold] += len(group)
-        for position in group:
-            assigned[position] = fold
-    return assigned
-
-
-def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[Record], list[Record]]:
-    """Split into training and validation records, with about `share` of them in the second."""
-    folds = assign_folds(records, max(2, round(1 / share)), seed)
-    training = [record for record, fold in zip(records, folds, strict=True) if fold]
-    if not training:
-        raise InputError("the records are all of one patient or one note, so none can be held out; give --validation")
-    return training, [record for record, fold in zip(records, folds, strict=True) if not fold]
+        if group is not kept and len(held) + len(group) / 2 <= share * len(records):
+            held.update(group)
+    return [row for row in range(len(records)) if row not in held], sorted(held)

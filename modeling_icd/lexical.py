@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag, normalize
 
 from .features import CODE_FEATURES, MATCH_FEATURES, WORD_FEATURES, Describer, Matches, code_features
 from .language import Language
-from .lexicon import Lexicon, Source
+from .lexicon import Lexicon
 from .matching import NoteSearch
 from .memory import Memory
 from .mentions import find_mentions
@@ -92,8 +92,7 @@ class LexicalBranch(nn.Module):
 
     def learned_phrases(self) -> list[tuple[int, tuple[str, ...]]]:
         """The column and the words of every term that was taken from notes."""
-        terms = np.flatnonzero(self.lexicon.source >= Source.EVIDENCE)
-        return [(int(self.lexicon.code[term]), self.lexicon.term_words(term)) for term in terms]
+        return [(int(self.lexicon.code[term]), self.lexicon.term_words(term)) for term in self.lexicon.learned]
 
     def find(self, text: str, memory: Memory | None = None) -> Candidates:
         """A training note is given a `memory` that leaves its patient out."""
@@ -103,7 +102,7 @@ class LexicalBranch(nn.Module):
         else:
             prior = memory.prior(lexicon)
         mentions = find_mentions(text, lexicon.language)
-        if mentions.words and len((found := shortlist(search := NoteSearch(lexicon, mentions), prior)).terms):
+        if mentions.words and lexicon.vocabulary and len((found := shortlist(search := NoteSearch(lexicon, mentions), prior)).terms):
             matches = Describer(search, found, memory).matches()
         codes = np.unique(matches.codes)
         return Candidates(matches, codes, code_features(lexicon, memory, codes))

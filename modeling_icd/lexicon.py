@@ -81,6 +81,11 @@ class Lexicon:
         return prior.astype(np.float32)
 
     @cached_property
+    def learned(self) -> np.ndarray:
+        """The terms that were taken from notes."""
+        return np.flatnonzero(self.source >= Source.EVIDENCE)
+
+    @cached_property
     def family_size(self) -> np.ndarray:
         return np.bincount(self.family)[self.family]
 

@@ -34,6 +34,13 @@ class Memory:
         shapes = (len(lexicon.code), 3), (len(lexicon.family), 3), (len(lexicon.vocabulary), 4)
         return cls(*(np.zeros(shape, dtype=np.float32) for shape in shapes))
 
+    def grown(self, lexicon: Lexicon) -> "Memory":
+        """A copy with room for the terms and words that the lexicon has gained at its end."""
+        larger = Memory.blank(lexicon)
+        for table in fields(self):
+            getattr(larger, table.name)[: len(getattr(self, table.name))] = getattr(self, table.name)
+        return larger
+
     def add(self, tallies: Sequence[Tally], sign: int = 1) -> None:
         for tally in tallies:
             for table in fields(self):

@@ -1,6 +1,6 @@
 """What every architecture has: an encoder, a catalog, the lexical branch, and one way from notes to logits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ UNSCORED = -30.0  # the logit of a code that was not shortlisted, and of every c
 
 @dataclass
 class Prepared:
-    """What training works out ahead for a note. The model computes whatever is None."""
+    """What is known of a note before the heads read it. Training works this out once, and the model any missing states."""
 
     states: NoteStates | None = None  # from a frozen encoder
     candidates: Candidates | None = None  # found with the note's patient left out of the memory
@@ -114,9 +114,22 @@ class ICDModel(PreTrainedModel):
         """(tokens, codes): where the head looked, for these positions in `reading.columns`."""
         raise NotImplementedError
 
+    def _prepare(
+        self, input_ids: Tensor | None, mask: Tensor | None, characters: Tensor | None, known: list[Prepared] | None
+    ) -> list[Prepared]:
+        if input_ids is None or input_ids.ndim != 3 or mask is None or characters is None:
+            raise InputError("these inputs are not from the checkpoint's processor; load it with AutoProcessor")
+        _, chunks, width = input_ids.shape
+        if width > self.config.chunk_size or (chunks > 1 and width < self.config.chunk_size):
+            raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
+        if known is None:
+            known = [Prepared(None, self.lexical and self.lexical.find(text)) for text in texts_of(characters)]
+        notes = encode_notes(self.encoder, input_ids, mask)
+        return [replace(before, states=note) for before, note in zip(known, notes, strict=True)]
+
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         offsets: Tensor | None = None,
         characters: Tensor | None = None,
@@ -126,28 +139,21 @@ class ICDModel(PreTrainedModel):
     ) -> ICDOutput:
         """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code. The loss is the binary
         cross-entropy, summed over codes and averaged over notes."""
-        if input_ids.ndim != 3 or attention_mask is None or characters is None:
-            raise InputError("these inputs are not from the checkpoint's processor; load it with AutoProcessor")
-        if input_ids.shape[2] > self.config.chunk_size or (input_ids.shape[1] > 1 and input_ids.shape[2] < self.config.chunk_size):
-            raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
-        prepared = prepared or [Prepared() for _ in input_ids]
-        notes = [note.states for note in prepared if note.states is not None]
-        if len(notes) < len(prepared):
-            notes = encode_notes(self.encoder, input_ids, attention_mask)
-        logits = torch.full((len(notes), self.config.num_labels), UNSCORED, device=input_ids.device)
+        if prepared is None or any(known.states is None for known in prepared):
+            prepared = self._prepare(input_ids, attention_mask, characters, prepared)
+        logits = torch.full((len(prepared), self.config.num_labels), UNSCORED, device=self.device)
         readings = []
-        for row, (note, known, text) in enumerate(zip(notes, prepared, texts_of(characters), strict=True)):
-            note = NoteStates(note.states.to(logits), note.lengths)
+        for row, known in enumerate(prepared):
+            assert known.states is not None
+            note = NoteStates(known.states.states.to(logits), known.states.lengths)
             if not note.lengths:
-                readings.append(Reading(note, None, input_ids.new_zeros(0), logits.new_zeros(0)))
+                readings.append(Reading(note, None, logits.new_zeros(0).long(), logits.new_zeros(0)))
                 continue
-            if self.lexical is not None and known.candidates is None:
-                known = Prepared(None, self.lexical.find(text), known.own_codes)
             readings.append(self.read(note, known, None if labels is None else labels[row].to(logits)))
             logits[row, readings[-1].columns] = readings[-1].logits.float()
         loss = None
         if labels is not None:
             # Every weight takes part, so that a batch of empty notes, or with no marked span, is like any other.
             idle = sum(weight.flatten()[0] * 0 for weight in self.parameters() if weight.requires_grad)
-            loss = sum((reading.loss for reading in readings), logits.new_zeros(())) / len(notes) + idle
+            loss = sum((reading.loss for reading in readings), logits.new_zeros(())) / len(prepared) + idle
         return ICDOutput(loss=loss, logits=logits, readings=readings if output_readings else None)

@@ -1,7 +1,7 @@
 """The `icd-coding` pipeline. The command line and the evaluation both go through it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,14 @@ from .suggestions import consistent
 _BATCH_NOTES, _BATCH_CHARACTERS = 16, 100_000
 
 Result = dict[str, Any]
+
+
+class Scored(NamedTuple):
+    """A note's result, and the probability of every code that the model scored for it."""
+
+    result: Result
+    columns: np.ndarray
+    probabilities: np.ndarray
 
 
 def in_batches(notes: Iterable[str], size: int = _BATCH_NOTES) -> Iterator[list[str]]:
@@ -48,15 +56,14 @@ class ICDCodingPipeline(Pipeline):
         if isinstance(inputs, dict | bytes) or not isinstance(inputs, Iterable):
             raise InputError(f"give a note as a string, or several in a list, not {type(inputs).__name__}")
         scored = self.scored([inputs] if isinstance(inputs, str) else inputs, batch_size, **kwargs)
-        results = (result for result, _ in scored)
+        results = (note.result for note in scored)
         if isinstance(inputs, str):
             return next(results)
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def scored(
         self, notes: Iterable[str], batch_size: int | None = None, **kwargs: Any
-    ) -> Iterator[tuple[Result, np.ndarray]]:
-        """Each note's result, with the probability of every code."""
+    ) -> Iterator[Scored]:
         parameters = self._forward_params | self._sanitize_parameters(**kwargs)[1]
         for batch in in_batches(notes, batch_size or self._batch_size or _BATCH_NOTES):
             yield from self.postprocess(self.forward(self.preprocess(batch), **parameters))
@@ -69,10 +76,12 @@ class ICDCodingPipeline(Pipeline):
         output = self.model(**inputs, output_readings=True)
         offsets = [note[mask > 0].cpu().numpy() for note, mask in zip(inputs["offsets"], inputs["attention_mask"], strict=True)]
         results = [self._result(*parts, top_k) for parts in zip(output.readings, notes, offsets, strict=True)]
-        return {"results": results, "probabilities": output.logits.sigmoid()}
+        scores = [(reading.columns, reading.logits.float().sigmoid()) for reading in output.readings]
+        return {"results": results, "scores": scores}
 
-    def postprocess(self, outputs: dict[str, Any]) -> Iterable[tuple[Result, np.ndarray]]:
-        return zip(outputs["results"], outputs["probabilities"].numpy(), strict=True)
+    def postprocess(self, outputs: dict[str, Any]) -> Iterator[Scored]:
+        for result, (columns, probabilities) in zip(outputs["results"], outputs["scores"], strict=True):
+            yield Scored(result, columns.numpy(), probabilities.numpy())
 
     def _result(self, reading: Reading, text: str, offsets: np.ndarray, top_k: int | None) -> Result:
         catalog = self.model.catalog

@@ -1,0 +1,8 @@
+"""Training and evaluating coding models."""
+
+from .evaluation import evaluate
+from .recipe import Recipe, load_recipe
+from .trainer import ICDTrainer
+from .training import train
+
+__all__ = ["ICDTrainer", "Recipe", "evaluate", "load_recipe", "train"]

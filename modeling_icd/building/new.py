@@ -24,7 +24,6 @@ from ..processing import ICDProcessor
 from ..terminology.diversity import most_diverse
 from ..terminology.lexicon_builder import build_lexicon
 from ..terminology.synonyms import as_notes_say, common_names, names_by_code, spelling_variants
-from ..terminology.terms import Term
 
 SCORER_WEIGHTS = files(__package__) / "scorer.safetensors"
 _CODES_AT_ONCE = 256
@@ -63,14 +62,16 @@ def new_model(
     catalog: Catalog,
     language: Language,
     counts: Mapping[Code, int] | None = None,
-    phrases: Mapping[Code, Sequence[Term]] | None = None,
     **settings: Any,
 ) -> tuple[ChunkedMSAMForICD, ICDProcessor]:
     """`counts` are the training codes, all in the catalog, with their numbers of notes. Without the lexical branch they
     are the model's only codes. `settings` are those of `ChunkedMSAMConfig`."""
     counts = counts or {}
     trained = sorted(counts)
-    config = ChunkedMSAMConfig(encoder_config=backbone.encoder.config, num_labels=len(trained) or 1, **settings)
+    attention = backbone.encoder.config._attn_implementation  # a config sets that of its encoder too
+    config = ChunkedMSAMConfig(
+        encoder_config=backbone.encoder.config, num_labels=len(trained) or 1, attn_implementation=attention, **settings
+    )
     processor = ICDProcessor(backbone.tokenizer, config.chunk_size, config.chunk_overlap)
     config.encoder_config._name_or_path = ""
     config.provenance = {"encoder": backbone.name, "edition": catalog.edition, "language": language.name}
@@ -88,7 +89,7 @@ def new_model(
         synonyms=synonyms,
     )
     if model.lexical is not None:
-        lexicon = build_lexicon(catalog, language, backbone.embed, phrases)
+        lexicon = build_lexicon(catalog, language, backbone.embed)
         model.lexical.store(lexicon, Memory.blank(lexicon))
         if SCORER_WEIGHTS.is_file():
             model.lexical.scorer.load_state_dict(safetensors.torch.load(SCORER_WEIGHTS.read_bytes()), strict=False)

@@ -1,0 +1,35 @@
+"""Metrics of decisions. `truth` and `chosen` are boolean (notes, codes) arrays. A ratio with nothing beneath is 0."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import paired, ratio
+
+
+class PrecisionRecall(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+def code_counts(truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each code: the notes in which it is rightly chosen, chosen, and true."""
+    truth, chosen = paired(truth, chosen, bool)
+    size = truth.shape[1]
+    true, picked = np.flatnonzero(truth), np.flatnonzero(chosen)
+    right, picks, positives = (np.bincount(cells % size, minlength=size) for cells in (true[chosen.ravel()[true]], picked, true))
+    return right, picks, positives
+
+
+def micro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:
+    """Over all (note, code) pairs: TP / (TP + FP), TP / (TP + FN) and 2 TP / (2 TP + FP + FN)."""
+    right, picks, positives = (counts.sum() for counts in code_counts(truth, chosen))
+    return PrecisionRecall(*map(float, (ratio(right, picks), ratio(right, positives), ratio(2 * right, picks + positives))))
+
+
+def macro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:
+    """The means of each code's precision, recall and F1, over the codes that are true in some note."""
+    right, picks, positives = code_counts(truth, chosen)
+    scores = ratio(right, picks), ratio(right, positives), ratio(2 * right, picks + positives)
+    return PrecisionRecall(*(float(ratio(score.sum(), np.count_nonzero(positives))) for score in scores))

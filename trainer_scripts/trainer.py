@@ -1,0 +1,160 @@
+"""The `Trainer` for coding models: stages of falling learning rate, each stopped early, and exact resume."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from accelerate.utils import gather_object
+from transformers import Trainer, TrainerCallback, TrainerState, TrainingArguments
+from transformers.trainer import TRAINER_STATE_NAME
+from transformers.utils import SAFE_WEIGHTS_NAME
+
+from evaluate_metrics import mean_average_precision, micro_scores
+from modeling_icd.modeling_base import ICDModel
+
+from .examples import Examples
+from .predictions import Prediction, score_table
+from .progress import report_progress
+from .recipe import Recipe
+from .resuming import last_whole_checkpoint
+from .thresholds import best_threshold
+
+logger = logging.getLogger(__name__)
+
+
+def _out_of_patience(state: TrainerState, recipe: Recipe) -> bool:
+    """Read from the log, which a checkpoint holds, so that a resumed run stops where the first would have."""
+    values = [entry[key] for entry in state.log_history if (key := f"eval_{recipe.metric}") in entry]
+    best = values.index(min(values) if recipe.metric == "loss" else max(values))
+    return len(values) - 1 - best >= recipe.patience
+
+
+class _EarlyStopping(TrainerCallback):
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def on_evaluate(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        control.should_training_stop |= _out_of_patience(state, self.recipe)
+
+
+class ICDTrainer(Trainer):
+    """Trains `model` on `training`, and leaves it with the weights that did best on `validation`.
+
+    `folder` takes a checkpoint of the trainable weights and the optimizer after each epoch. A run that finds some
+    there goes on from them. The datasets are `Examples` or subsets of them, and `collate` is theirs.
+    """
+
+    def __init__(
+        self,
+        model: ICDModel,
+        recipe: Recipe,
+        folder: Path,
+        training: Examples | torch.utils.data.Subset,
+        validation: Examples | torch.utils.data.Subset,
+        collate: Any,
+        **arguments: Any,
+    ) -> None:
+        settings = {
+            "output_dir": str(folder),
+            "num_train_epochs": recipe.epochs,
+            "per_device_train_batch_size": recipe.batch_size,
+            "gradient_accumulation_steps": recipe.accumulation,
+            "warmup_steps": recipe.warmup_steps,
+            "max_grad_norm": 0,  # the loss is a sum over codes, so no one norm suits every catalog
+            "eval_strategy": "epoch",
+            "save_strategy": "epoch",
+            "logging_strategy": "epoch",
+            "save_total_limit": 2,
+            "metric_for_best_model": recipe.metric,
+            "greater_is_better": recipe.metric != "loss",
+            "seed": recipe.seed,
+            "use_cpu": model.device.type == "cpu",
+            "remove_unused_columns": False,
+            "dataloader_pin_memory": False,
+            "ddp_find_unused_parameters": False,
+            "ddp_broadcast_buffers": False,
+            "report_to": "none",
+        }
+        args = TrainingArguments(**settings | arguments)
+        args._n_gpu = min(args.n_gpu, 1)  # DataParallel cannot split a list of notes; several GPUs need torchrun
+        super().__init__(model, args, collate, training, validation, callbacks=[_EarlyStopping(recipe)])
+        report_progress(self)
+        self.recipe, self.folder, self.rate_factor = recipe, folder, 1.0
+
+    def train(self) -> float:
+        """Run every stage, and return the best value of the recipe's metric."""
+        sign, ends = (1 if self.args.greater_is_better else -1), []
+        for number, self.rate_factor in enumerate(self.recipe.stages, 1):
+            self.args.output_dir = str(self.folder / f"stage-{number}")
+            self.optimizer = self.lr_scheduler = None
+            last = last_whole_checkpoint(Path(self.args.output_dir))
+            state = last and TrainerState.load_from_json(last / TRAINER_STATE_NAME)
+            if not state or not (state.global_step >= state.max_steps or _out_of_patience(state, self.recipe)):
+                if state:
+                    logger.info("Resuming stage %d after epoch %d", number, state.epoch)
+                super().train(resume_from_checkpoint=last and str(last))
+                state = self.state
+            if state.best_global_step is None:
+                raise FloatingPointError("the loss is not a number; lower the recipe's learning rates")
+            ends.append((sign * state.best_metric, Path(self.args.output_dir, f"checkpoint-{state.best_global_step}")))
+            self.accelerator.wait_for_everyone()
+            self._load_from_checkpoint(max(ends, key=lambda end: end[0])[1])
+        self.model.eval()
+        return sign * max(ends)[0]
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        groups: dict[float, list[torch.Tensor]] = {}
+        for name, weight in self._trainable().items():
+            if "encoder." in name:
+                rate = self.recipe.encoder_rate
+            else:
+                rate = self.recipe.scorer_rate if "scorer." in name or not weight.ndim else self.recipe.head_rate
+            groups.setdefault(rate * self.rate_factor, []).append(weight)
+        settings = [{"params": weights, "lr": rate} for rate, weights in groups.items()]
+        self.optimizer = torch.optim.AdamW(settings, weight_decay=self.args.weight_decay, fused=True)
+        return self.optimizer
+
+    @torch.no_grad()
+    def predictions(self, examples: Any) -> tuple[list[Prediction], float]:
+        """Each note's scores, and the mean loss. Each process reads a share of the notes."""
+        self.model.eval()
+        rows, found = range(self.args.process_index, len(examples), self.args.world_size), []
+        for start in range(0, len(rows), self.recipe.batch_size):
+            batch = rows[start : start + self.recipe.batch_size]
+            inputs = self._prepare_inputs(self.data_collator([examples[row] for row in batch]))
+            for row, reading in zip(batch, self.model(**inputs, output_readings=True).readings, strict=True):
+                scores = reading.logits.float().sigmoid().cpu().numpy()
+                found.append((row, Prediction(reading.columns.cpu().numpy(), scores, scores > 1), float(reading.loss)))
+        _, predictions, losses = zip(*sorted(gather_object(found), key=lambda entry: entry[0]), strict=True)
+        return list(predictions), sum(losses) / len(losses)
+
+    def validate(self) -> dict[str, float]:
+        predictions, loss = self.predictions(self.eval_dataset)
+        gold = [self.eval_dataset[row].record.codes for row in range(len(predictions))]
+        _, truth, scores, _ = score_table(predictions, gold, self.model.catalog)
+        threshold = self.recipe.threshold or best_threshold(truth, scores)
+        f1 = micro_scores(truth, scores >= threshold).f1
+        return {"loss": loss, "micro_f1": f1, "map": mean_average_precision(truth, scores), "threshold": threshold}
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        metrics = {f"eval_{name}": value for name, value in self.validate().items()}
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def _trainable(self) -> dict[str, torch.Tensor]:
+        return {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+
+    def _save(self, output_dir: str, state_dict: Any = None) -> None:
+        """No config goes with the weights, so that nothing here loads as a finished model."""
+        if self.args.should_save:
+            Path(output_dir).mkdir(parents=True, exist_ok=True)
+            safetensors.torch.save_file(self._trainable(), Path(output_dir, SAFE_WEIGHTS_NAME))
+
+    @torch.no_grad()
+    def _load_from_checkpoint(self, checkpoint: str | Path, model: Any = None) -> None:
+        stored = safetensors.torch.load_file(Path(checkpoint, SAFE_WEIGHTS_NAME))
+        for name, weight in self._trainable().items():
+            weight.copy_(stored[name])
