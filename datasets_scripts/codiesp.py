@@ -79,11 +79,15 @@ class CodiEsp:
             record = {"id": case, "text": text, "codes": list(codes[case])}
             yield record | {"evidence": inside} if self.language == "es" else record
         if stray:
-            logger.warning("%s: left out %d evidence spans that lie outside their case; the codes are kept", name, stray)
+            logger.warning(
+                "%s: left out %d evidence spans that lie outside their case; the codes are kept", name, stray
+            )
 
     def catalog(self) -> Iterator[tuple[str, str]] | None:
         """The 2018 code list, where its separate download (Zenodo record 3706838) lies in the same folder."""
         path = next(self.source.glob(f"codiesp-{self.letter}_codes.tsv*"), None)
         if path is None:
             return None
-        return ((code, spanish if self.language == "es" else english) for _, (code, spanish, english) in _lines(path, 3))
+        return (
+            (code, spanish if self.language == "es" else english) for _, (code, spanish, english) in _lines(path, 3)
+        )

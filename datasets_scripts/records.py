@@ -135,7 +135,10 @@ def _evidence(cell: Any, codes: list[Code], length: int) -> tuple[Evidence, ...]
     try:
         spans = (json.loads(cell) if isinstance(cell, str) and cell.strip() else cell) or []
         read = [
-            (span["code"].strip(), tuple((int(a), int(b)) for a, b in span.get("parts") or [(span["start"], span["end"])]))
+            (
+                span["code"].strip(),
+                tuple((int(a), int(b)) for a, b in span.get("parts") or [(span["start"], span["end"])]),
+            )
             for span in spans
         ]
     except (ValueError, TypeError, KeyError, AttributeError):

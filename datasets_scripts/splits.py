@@ -38,7 +38,9 @@ def hold_out(records: Sequence[Record], share: float, seed: int) -> tuple[list[i
     random.Random(seed).shuffle(groups)
     coded = [group for group in groups if any(records[row].codes and records[row].text.strip() for row in group)]
     if len(coded) < 2:
-        raise InputError("the coded notes are all of one patient or one text, so none can be held out; give --validation")
+        raise InputError(
+            "the coded notes are all of one patient or one text, so none can be held out; give --validation"
+        )
     kept = max(coded, key=len)
     held = set(next(group for group in coded if group is not kept))
     for group in groups:

@@ -18,14 +18,18 @@ def code_counts(truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.n
     truth, chosen = paired(truth, chosen, bool)
     size = truth.shape[1]
     true, picked = np.flatnonzero(truth), np.flatnonzero(chosen)
-    right, picks, positives = (np.bincount(cells % size, minlength=size) for cells in (true[chosen.ravel()[true]], picked, true))
+    right, picks, positives = (
+        np.bincount(cells % size, minlength=size) for cells in (true[chosen.ravel()[true]], picked, true)
+    )
     return right, picks, positives
 
 
 def micro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:
     """Over all (note, code) pairs: TP / (TP + FP), TP / (TP + FN) and 2 TP / (2 TP + FP + FN)."""
     right, picks, positives = (counts.sum() for counts in code_counts(truth, chosen))
-    return PrecisionRecall(*map(float, (ratio(right, picks), ratio(right, positives), ratio(2 * right, picks + positives))))
+    return PrecisionRecall(
+        *map(float, (ratio(right, picks), ratio(right, positives), ratio(2 * right, picks + positives)))
+    )
 
 
 def macro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:

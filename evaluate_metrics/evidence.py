@@ -8,7 +8,9 @@ from .classification import PrecisionRecall
 Span = tuple[int, int]
 
 
-def evidence_scores(marked: Mapping[Hashable, Sequence[Span]], shown: Mapping[Hashable, Span], slack: int = 10) -> PrecisionRecall:
+def evidence_scores(
+    marked: Mapping[Hashable, Sequence[Span]], shown: Mapping[Hashable, Span], slack: int = 10
+) -> PrecisionRecall:
     """Micro scores over keys such as (note, code). A shown span is right if it contains a marked one, with at most
     `slack` characters more on each side."""
     right = sum(

@@ -19,7 +19,12 @@ def model_card(model: ICDModel) -> ModelCard:
     )
     template = files(__package__).joinpath("model.md").read_text("utf-8")
     return ModelCard.from_template(
-        data, template_str=template, config=model.config, architecture=type(model).__name__, codes=len(model.catalog), **facts
+        data,
+        template_str=template,
+        config=model.config,
+        architecture=type(model).__name__,
+        codes=len(model.catalog),
+        **facts,
     )
 
 

@@ -1,7 +1,7 @@
 """The codes of an edition, with their titles and synonyms."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ class Catalog:
     names: dict[Code, list[str]] = field(repr=False)
     edition: str
     known_subdivided: frozenset[Code] | None = field(default=None, repr=False)  # where `names` is only a part
+    added: dict[str, list[tuple[Code, str]]] = field(default_factory=dict, repr=False)  # synonyms, by their source
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[Code, str]], edition: str) -> "Catalog":
@@ -36,13 +37,21 @@ class Catalog:
                 names[code] = [name]
             elif name and name not in known:
                 names[code] = [*known, name]
-        return Catalog(dict(sorted(names.items())), self.edition)
+        return Catalog(dict(sorted(names.items())), self.edition, added=self.added)
+
+    def with_synonyms(self, source: str, rows: Iterable[tuple[Code, str]]) -> "Catalog":
+        """A copy with more synonyms for its own codes. It remembers them, so that they can follow to a new edition."""
+        cleaned = dict.fromkeys((code, " ".join(name.split())) for code, name in rows if code in self and name.strip())
+        new = [(code, name) for code, name in cleaned if name not in self.names[code]]
+        return replace(self.extended(new), added=self.added | {source: self.added.get(source, []) + new})
 
     def __or__(self, other: "Catalog") -> "Catalog":
         return Catalog(self.extended(other.rows()).names, f"{self.edition} + {other.edition}")
 
     def only(self, codes: Iterable[Code]) -> "Catalog":
-        return Catalog({code: self.names[code] for code in sorted(set(codes))}, self.edition, self.subdivided)
+        names = {code: self.names[code] for code in sorted(set(codes))}
+        added = {source: [row for row in rows if row[0] in names] for source, rows in self.added.items()}
+        return Catalog(names, self.edition, self.subdivided, added)
 
     def rows(self) -> Iterator[tuple[Code, str]]:
         return ((code, name) for code, names in self.names.items() for name in names)
@@ -99,10 +108,16 @@ class Catalog:
         systems: dict[str, dict[str, list[str]]] = {system: {} for system in self.systems}
         for code, names in self.names.items():
             systems[code.system][code.text] = names
-        return {"edition": self.edition, "systems": systems, "subdivided": sorted(self.subdivided & self.names.keys())}
+        subdivided = sorted(self.subdivided & self.names.keys())
+        return {"edition": self.edition, "systems": systems, "subdivided": subdivided, "added": self.added}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Catalog":
         systems = {System(name): codes for name, codes in stored["systems"].items()}
         names = {Code(system, text): names for system, codes in systems.items() for text, names in codes.items()}
-        return cls(names, stored["edition"], frozenset(Code(System(s), text) for s, text in stored["subdivided"]))
+        subdivided = frozenset(Code(System(system), text) for system, text in stored["subdivided"])
+        added = {
+            source: [(Code(System(system), text), name) for (system, text), name in rows]
+            for source, rows in stored["added"].items()
+        }
+        return cls(names, stored["edition"], subdivided, added)

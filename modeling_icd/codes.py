@@ -79,7 +79,7 @@ class Code(NamedTuple):
     @classmethod
     def resolve(cls, spelling: str, systems: Sequence[System], known: Container["Code"] = ()) -> "Code":
         """Read a code of one of `systems`. Where the spelling fits several, just one may be `known`."""
-        fits = [code for system in systems if (code := cls._read(spelling, system))]
+        fits = [code for system in systems if (code := cls.read(spelling, system))]
         if not fits:
             examples = " or ".join(_EXAMPLE.get(system, "E11.9") for system in systems)
             # A note that slipped into the codes column must not be echoed.
@@ -94,7 +94,8 @@ class Code(NamedTuple):
         return fits[0]
 
     @classmethod
-    def _read(cls, spelling: str, system: System) -> "Code | None":
+    def read(cls, spelling: str, system: System) -> "Code | None":
+        """The code, or None where the spelling is not of this system."""
         text = spelling.upper().strip(_MARKS)
         if system in (System.ICD9CM, System.ICD9PROC) and re.fullmatch(r"[0-9]+\.[0-9]+", text):
             # The dot shows where leading zeros were lost: 38.9 is 038.9. Without it they cannot be restored.

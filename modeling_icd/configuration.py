@@ -1,5 +1,6 @@
 """What a checkpoint's config.json holds."""
 
+import inspect
 from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -27,6 +28,13 @@ class ICDConfig(PreTrainedConfig):
     sub_configs: ClassVar = {"encoder_config": AutoConfig}
     has_no_defaults_at_init = True
     keys_to_ignore_at_inference: ClassVar = ["readings"]
+
+    @classmethod
+    def settings(cls) -> list[str]:
+        """What a recipe may set. A config takes any other keyword too, so a misspelled one would pass unseen."""
+        names = [name for each in (cls, ICDConfig) for name in inspect.signature(each.__init__).parameters]
+        own = ("self", "kwargs", "encoder_config", "threshold", "table_shapes", "provenance", "format_version")
+        return [name for name in dict.fromkeys(names) if name not in own]
 
     def __init__(
         self,

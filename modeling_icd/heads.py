@@ -154,7 +154,9 @@ class MatcherHead(MultiSynonymHead):
     def glance(self, note: NoteStates, codes: CodeSide, counts: Tensor) -> Tensor:
         """A cheap stand-in for the logits, to shortlist by: each chunk is one vector, and there is no attention."""
         chunks = normalize(torch.cat([states.mean(dim=1) for states in tiles(note)]), dim=-1)
-        return self.logits(torch.stack([(part @ codes.targets.T).amax(dim=0) for part in chunks.split(256)]).amax(dim=0), counts)
+        return self.logits(
+            torch.stack([(part @ codes.targets.T).amax(dim=0) for part in chunks.split(256)]).amax(dim=0), counts
+        )
 
     def code_side(self, synonyms: Tensor) -> CodeSide:
         heads = synonyms.shape[1]

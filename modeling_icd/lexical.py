@@ -66,7 +66,9 @@ class LexicalBranch(nn.Module):
 
     def store(self, lexicon: Lexicon, memory: Memory) -> None:
         arrays = {name: getattr(lexicon, name) for name in _ARRAYS}
-        arrays |= {name: arrays[name].astype(np.float16).view(np.int16) for name in arrays if _ARRAYS[name] == torch.int16}
+        arrays |= {
+            name: arrays[name].astype(np.float16).view(np.int16) for name in arrays if _ARRAYS[name] == torch.int16
+        }
         arrays |= {name: getattr(memory, name.removeprefix("counted_")) for name in _COUNTS}
         strings = pack({"language": lexicon.language.settings, "vocabulary": lexicon.vocabulary})
         self.tables.store(strings=strings, **{name: torch.from_numpy(array) for name, array in arrays.items()})
@@ -79,7 +81,9 @@ class LexicalBranch(nn.Module):
             return stored.astype(np.int64) if stored.dtype == np.int32 else stored
 
         strings = unpack(self.tables["strings"])
-        lexicon = Lexicon(Language(strings["language"]), strings["vocabulary"], **{name: array(name) for name in _ARRAYS})
+        lexicon = Lexicon(
+            Language(strings["language"]), strings["vocabulary"], **{name: array(name) for name in _ARRAYS}
+        )
         return lexicon, Memory(*(array(name).astype(np.float32) for name in _COUNTS))
 
     @property
@@ -102,7 +106,11 @@ class LexicalBranch(nn.Module):
         else:
             prior = memory.prior(lexicon)
         mentions = find_mentions(text, lexicon.language)
-        if mentions.words and lexicon.vocabulary and len((found := shortlist(search := NoteSearch(lexicon, mentions), prior)).terms):
+        if (
+            mentions.words
+            and lexicon.vocabulary
+            and len((found := shortlist(search := NoteSearch(lexicon, mentions), prior)).terms)
+        ):
             matches = Describer(search, found, memory).matches()
         codes = np.unique(matches.codes)
         return Candidates(matches, codes, code_features(lexicon, memory, codes))
@@ -110,7 +118,9 @@ class LexicalBranch(nn.Module):
     def term_vectors(self, found: Candidates) -> Tensor:
         """For each matched code, its best term as the weighted mean of its words' vectors: no title is encoded."""
         order = np.lexsort((-found.matches.coverage, found.matches.codes))
-        entries, begins = self.lexicon.entries(found.matches.terms[order[np.searchsorted(found.matches.codes[order], found.codes)]])
+        entries, begins = self.lexicon.entries(
+            found.matches.terms[order[np.searchsorted(found.matches.codes[order], found.codes)]]
+        )
         words, weights = torch.from_numpy(self.lexicon.words[entries]), torch.from_numpy(self.lexicon.weights[entries])
         table = torch.from_numpy(self.lexicon.vectors)
         return normalize(embedding_bag(words, table, torch.from_numpy(begins), mode="sum", per_sample_weights=weights))
@@ -122,10 +132,12 @@ class LexicalBranch(nn.Module):
         proposed = np.zeros((len(columns) - len(found.codes), sum(CODE_FEATURES)), dtype=np.float32)
         described = torch.from_numpy(np.concatenate([found.code_features, proposed])).to(counts.device)
         described[:, CODE_FEATURES[0]] = counts.log1p() / 2
-        groups = (np.unique(table[columns], return_inverse=True)[1] for table in (self.lexicon.family, self.lexicon.chapter))
+        groups = (
+            np.unique(table[columns], return_inverse=True)[1] for table in (self.lexicon.family, self.lexicon.chapter)
+        )
         arrays = [getattr(found.matches, name) for name in ScorerInputs._fields[:6]]
         tensors = [torch.from_numpy(array).to(counts.device) for array in (*arrays, found.rows, *groups)]
-        return self.scorer(ScorerInputs(*tensors[:7], described, *tensors[7:]), cosines, attention_logits)
+        return self.scorer(ScorerInputs._make([*tensors[:7], described, *tensors[7:]]), cosines, attention_logits)
 
 
 def hold_down(logits: Tensor, denied: Tensor) -> Tensor:

@@ -62,7 +62,10 @@ class Lexicon:
 
     @cached_property
     def _required_idf(self) -> np.ndarray:
-        return np.select([self.roles & OPTIONAL > 0, self.roles & VAGUE > 0], [0, 0.4], 1).astype(np.float32) * self.idf[self.words]
+        return (
+            np.select([self.roles & OPTIONAL > 0, self.roles & VAGUE > 0], [0, 0.4], 1).astype(np.float32)
+            * self.idf[self.words]
+        )
 
     @cached_property
     def mass(self) -> np.ndarray:
@@ -94,5 +97,5 @@ class Lexicon:
         sizes = self.starts[terms + 1] - self.starts[terms]
         return ranges(self.starts[terms], self.starts[terms + 1]), sizes.cumsum() - sizes
 
-    def term_words(self, term: int) -> tuple[str, ...]:
+    def term_words(self, term: int | np.integer) -> tuple[str, ...]:
         return tuple(self.vocabulary[word] for word in self.words[self.starts[term] : self.starts[term + 1]])

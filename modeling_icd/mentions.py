@@ -35,8 +35,8 @@ def _mentions(text: Words, language: Language) -> Mentions:
     rows = [(word, word, text.words[word], False) for word, content in enumerate(text.content) if content]
     rewrites = [*language.rewrites.find(text.words, text.clauses)]
     rewrites += [(first, end, language.family_words) for first, end in assertions.relatives]
-    for first, end, meant in rewrites:
-        rows += [(first, end - 1, word, True) for word in meant if word not in text.words[first:end]]
+    for start, end, meant in rewrites:
+        rows += [(start, end - 1, word, True) for word in meant if word not in text.words[start:end]]
     rows.sort(key=lambda row: row[0])
     first, last = (np.array([row[side] for row in rows], dtype=np.int64) for side in (0, 1))
     content = np.array(text.content, dtype=bool)

@@ -23,7 +23,7 @@ UNSCORED = -30.0  # the logit of a code that was not shortlisted, and of every c
 
 @dataclass
 class Prepared:
-    """What is known of a note before the heads read it. Training works this out once, and the model any missing states."""
+    """What is known of a note before the heads read it. Training works it out once; the model adds missing states."""
 
     states: NoteStates | None = None  # from a frozen encoder
     candidates: Candidates | None = None  # found with the note's patient left out of the memory
@@ -55,7 +55,7 @@ class ICDOutput(ModelOutput):
 
 
 class ICDModel(PreTrainedModel):
-    config_class = ICDConfig
+    config_class: type[ICDConfig] = ICDConfig
     base_model_prefix = "icd"
     accepts_loss_kwargs = False
     supports_gradient_checkpointing = True
@@ -78,8 +78,8 @@ class ICDModel(PreTrainedModel):
         return attn_implementation  # only the encoder has such attention, and it checks for itself
 
     def _init_weights(self, module: nn.Module) -> None:
-        if hasattr(module, "start"):
-            module.start()
+        if start := getattr(module, "start", None):
+            start()
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
@@ -123,7 +123,7 @@ class ICDModel(PreTrainedModel):
         if width > self.config.chunk_size or (chunks > 1 and width < self.config.chunk_size):
             raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
         if known is None:
-            known = [Prepared(None, self.lexical and self.lexical.find(text)) for text in texts_of(characters)]
+            known = [Prepared(None, self.lexical.find(text) if self.lexical else None) for text in texts_of(characters)]
         notes = encode_notes(self.encoder, input_ids, mask)
         return [replace(before, states=note) for before, note in zip(known, notes, strict=True)]
 
@@ -155,5 +155,5 @@ class ICDModel(PreTrainedModel):
         if labels is not None:
             # Every weight takes part, so that a batch of empty notes, or with no marked span, is like any other.
             idle = sum(weight.flatten()[0] * 0 for weight in self.parameters() if weight.requires_grad)
-            loss = sum((reading.loss for reading in readings), logits.new_zeros(())) / len(prepared) + idle
+            loss = logits.new_zeros(()) + sum(reading.loss for reading in readings) / len(prepared) + idle
         return ICDOutput(loss=loss, logits=logits, readings=readings if output_readings else None)

@@ -1,5 +1,9 @@
 """ChunkedMSAMForICD: Gomes's chunk-based multi-synonym attention, with the lexical branch beside it."""
 
+import os
+
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,8 +17,7 @@ from .lexical import Candidates, hold_down, span_loss
 from .modeling_base import ICDModel, Prepared, Reading
 from .tables import Tables
 
-import os
-AUX=float(os.environ.get("AUX",.3))
+AUX = float(os.environ.get("AUX", 0.3))
 _PROPOSALS = 96  # trained codes that the attention adds to the lexical shortlist
 
 
@@ -44,7 +47,7 @@ class ChunkedMSAMForICD(ICDModel):
         if torch.is_grad_enabled():
             return head.code_side(self.trained["synonyms"])
         state = [(weight.data_ptr(), weight._version) for weight in head.parameters()]
-        cache = self.trained.derived("side", dict)
+        cache: dict[str, Any] = self.trained.derived("side", dict)
         if cache.get("state") != state:
             cache.update(state=state, side=head.code_side(self.trained["synonyms"]))
         return cache["side"]
@@ -74,7 +77,9 @@ class ChunkedMSAMForICD(ICDModel):
             reading.loss = _cross_entropy(logits, labels[columns], weight)
         return reading
 
-    def _read_shortlist(self, note: NoteStates, found: Candidates, prepared: Prepared, labels: Tensor | None) -> Reading:
+    def _read_shortlist(
+        self, note: NoteStates, found: Candidates, prepared: Prepared, labels: Tensor | None
+    ) -> Reading:
         """Shortlist, then attend: the matched codes, and the trained codes that look likeliest at a glance."""
         assert self.lexical is not None
         head, trained, all_counts = self.head, self.trained["columns"], self._counts(prepared)

@@ -10,7 +10,7 @@ from transformers import Pipeline
 from .errors import InputError
 from .evidence import find_evidence
 from .modeling_base import Reading
-from .suggestions import consistent
+from .suggestions import Candidate, consistent
 
 _BATCH_NOTES, _BATCH_CHARACTERS = 16, 100_000
 
@@ -61,9 +61,7 @@ class ICDCodingPipeline(Pipeline):
             return next(results)
         return list(results) if isinstance(inputs, list | tuple) else results
 
-    def scored(
-        self, notes: Iterable[str], batch_size: int | None = None, **kwargs: Any
-    ) -> Iterator[Scored]:
+    def scored(self, notes: Iterable[str], batch_size: int | None = None, **kwargs: Any) -> Iterator[Scored]:
         parameters = self._forward_params | self._sanitize_parameters(**kwargs)[1]
         for batch in in_batches(notes, batch_size or self._batch_size or _BATCH_NOTES):
             yield from self.postprocess(self.forward(self.preprocess(batch), **parameters))
@@ -74,7 +72,9 @@ class ICDCodingPipeline(Pipeline):
     def _forward(self, inputs: dict[str, Any], top_k: int | None = None) -> dict[str, Any]:
         notes = inputs.pop("notes")
         output = self.model(**inputs, output_readings=True)
-        offsets = [note[mask > 0].cpu().numpy() for note, mask in zip(inputs["offsets"], inputs["attention_mask"], strict=True)]
+        offsets = [
+            note[mask > 0].cpu().numpy() for note, mask in zip(inputs["offsets"], inputs["attention_mask"], strict=True)
+        ]
         results = [self._result(*parts, top_k) for parts in zip(output.readings, notes, offsets, strict=True)]
         scores = [(reading.columns, reading.logits.float().sigmoid()) for reading in output.readings]
         return {"results": results, "scores": scores}
@@ -90,18 +90,24 @@ class ICDCodingPipeline(Pipeline):
         positions = positions[: max(likely, top_k or 0)]
         codes = [catalog.codes[column] for column in reading.columns[positions].tolist()]
         evidence = find_evidence(self.model, reading, positions, text, offsets)
-        suggested = consistent(codes[:likely], evidence[:likely]) + [False] * (len(codes) - likely)
+        pairs = zip(codes[:likely], evidence, strict=False)
+        standing = consistent(
+            [Candidate.of(code, catalog.title(code), spans, self.model.language) for code, spans in pairs]
+        )
+        standing += [None] * (len(codes) - likely)
         entries = [
             {
                 "code": code.text,
                 "system": code.system.value,
                 "description": catalog.title(code),
                 "probability": round(probability, 6),
-                "suggested": chosen,
+                "suggested": own is not None,
                 "complete": catalog.is_complete(code),
-                "evidence": spans,
+                "evidence": own or spans,
             }
-            for code, probability, chosen, spans in zip(codes, torch.sigmoid(logits).tolist(), suggested, evidence, strict=False)
+            for code, probability, own, spans in zip(
+                codes, torch.sigmoid(logits).tolist(), standing, evidence, strict=False
+            )
         ]
         return {"codes": entries[:top_k] if top_k else [entry for entry in entries if entry["suggested"]]}
 

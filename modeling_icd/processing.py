@@ -34,10 +34,12 @@ class ICDProcessor(ProcessorMixin):
     """Gives `input_ids`, `attention_mask` (notes, chunks, tokens), each token's character `offsets`, and the notes'
     `characters` for the lexical branch. Padding only fills these tensors: the model never computes on it."""
 
-    def __init__(self, tokenizer: Any, chunk_size: int = 18, chunk_overlap: int = 0) -> None:
+    def __init__(self, tokenizer: Any, chunk_size: int, chunk_overlap: int) -> None:
         room = chunk_size - tokenizer.num_special_tokens_to_add()
         if not 0 <= chunk_overlap < room:
-            raise InputError(f"chunk_overlap is {chunk_overlap}, but a chunk of {chunk_size} has room for {room} tokens")
+            raise InputError(
+                f"chunk_overlap is {chunk_overlap}, but a chunk of {chunk_size} has room for {room} tokens"
+            )
         self.chunk_size = chunk_size
         self.chunk_overlap = chunk_overlap
         super().__init__(tokenizer)

@@ -101,7 +101,9 @@ class MatchScorer(nn.Module):
         lexical = _pooled(matches, rows, size)
 
         unmatched = softplus(-lexical[:, None] - 5) / 2
-        joined = self.join(lexical[:, None] / 4, unmatched, attention, note.code_features, attention_logits[:, None] / 4)
+        joined = self.join(
+            lexical[:, None] / 4, unmatched, attention, note.code_features, attention_logits[:, None] / 4
+        )
         evidence = matches.detach() + self.local_span(torch.cat([hidden, contested], dim=1).detach())[:, 0]
         return Scores(lexical + 2 * self.joined(joined)[:, 0], _pooled(alone, rows, size), evidence)
 
@@ -115,4 +117,6 @@ class MatchScorer(nn.Module):
         chapter_of_family = family.new_zeros(size).scatter(0, family, chapter)
         company = by_family.new_zeros(size).index_add(0, chapter_of_family, by_family)[chapter] - by_family[family]
         own = logits[:, None]
-        return torch.cat([2 * rivals.sigmoid(), ((rivals - own) / 2).tanh(), company.clamp(min=0).log1p()[:, None], own / 4], 1)
+        return torch.cat(
+            [2 * rivals.sigmoid(), ((rivals - own) / 2).tanh(), company.clamp(min=0).log1p()[:, None], own / 4], 1
+        )

@@ -1,5 +1,6 @@
 """Which words of the terminology a note's word may stand for, by spelling and by meaning."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,6 +10,20 @@ import numpy as np
 NEIGHBOURS = 12
 _LEAST_SPELLING = 0.45  # cosines below these say nothing
 LEAST_MEANING = 0.6
+# Languages, and writers, spell medicine's Greek and Latin roots differently: haemorrhage, hemorragia.
+_SOUNDS = {
+    "ph": "f",
+    "th": "t",
+    "ch": "c",
+    "rh": "r",
+    "ae": "e",
+    "oe": "e",
+    "qu": "c",
+    "tio": "cio",
+    "k": "c",
+    "y": "i",
+}
+_RESPELLED, _DOUBLED = re.compile("|".join(_SOUNDS)), re.compile(r"([a-z])\1")
 
 
 class Neighbours(NamedTuple):
@@ -24,8 +39,9 @@ def _grams(word: str) -> list[str]:
     """Character trigrams, and the first letters, since inflection changes a word's end."""
     if len(word) < 3 or any(character.isdigit() for character in word):
         return [f"={word}"]  # "2" is not nearly "3"
-    padded = f"<{word}>"
-    grams = [padded[first : first + 3] for first in range(len(word))] + [padded[:end] for end in (4, 5, 6, 7)]
+    single = _DOUBLED.sub(r"\1", word)
+    padded = f"<{_RESPELLED.sub(lambda match: _SOUNDS[match[0]], single)}>"
+    grams = [padded[first : first + 3] for first in range(len(padded) - 2)] + [padded[:end] for end in (4, 5, 6, 7)]
     return list(dict.fromkeys(grams))
 
 
@@ -40,8 +56,8 @@ class WordSimilarity:
             for gram in _grams(word):
                 postings.setdefault(gram, []).append(number)
         self.postings = {gram: np.array(words) for gram, words in postings.items()}
-        self.rarest = np.log(len(vocabulary) + 1.0)
-        self.weights = {gram: self.rarest - np.log(len(words)) for gram, words in postings.items()}
+        self.rarest = float(np.log(len(vocabulary) + 1.0))
+        self.weights = {gram: self.rarest - float(np.log(len(words))) for gram, words in postings.items()}
         self.norms = np.sqrt(self._shared(list(postings)))
         self._nearest = lru_cache(maxsize=2**17)(self._search)
 

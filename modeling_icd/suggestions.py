@@ -1,35 +1,71 @@
 """From probabilities to a list that a coder could sign: no code with its ancestor, none that contradict."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from .assertions import find_assertions
 from .codes import Code
+from .language import Language
+from .words import split_words
 
-Evidence = Sequence[dict[str, Any]]
-
-
-def consistent(codes: Sequence[Code], evidence: Sequence[Evidence]) -> list[bool]:
-    """For codes above the threshold, best first: whether each can stand beside the better ones that do."""
-    kept: list[int] = []
-    for row, code in enumerate(codes):
-        if not any(_related(code, codes[other]) or _contradict(code, evidence[row], codes[other], evidence[other]) for other in kept):
-            kept.append(row)
-    return [row in kept for row in range(len(codes))]
+Span = dict[str, Any]
 
 
-def _related(one: Code, other: Code) -> bool:
-    return one in other.ancestors or other in one.ancestors
+class Candidate(NamedTuple):
+    code: Code
+    evidence: list[Span]
+    default: bool  # its title is for when nothing more is said: "unspecified", or "without" something
+    words: frozenset[str]  # what its title does say
+
+    @classmethod
+    def of(cls, code: Code, title: str, evidence: list[Span], language: Language) -> "Candidate":
+        text = split_words(title, language)
+        silent = {word for word, flags in enumerate(find_assertions(text, language).flags) if flags}
+        for first, end, kind in language.titles.find(text.words, text.clauses):
+            silent.update(range(first, end) if kind == "unspecified" else ())
+        said = frozenset(word for place, word in enumerate(text.words) if text.content[place] and place not in silent)
+        return cls(code, evidence, bool(silent), said)
 
 
-def _contradict(one: Code, spans: Evidence, other: Code, other_spans: Evidence) -> bool:
-    """Two readings of the same words: of one category, where one's words hold the other's ("with" and "without
-    complications"), or of one chapter, on the very same words (type 1 and type 2). One phrase can rightly give several
-    procedures, such as one for each side, so they clash only where they differ in approach, device or qualifier."""
-    if one.system != other.system or not spans or not other_spans:
+def consistent(candidates: Sequence[Candidate]) -> list[list[Span] | None]:
+    """For codes above the threshold, best first: the evidence that each has left beside the others, or None where it
+    cannot stand. "Gross hematuria" rules out plain hematuria, unless the note says that elsewhere too."""
+    standing: list[Candidate] = []
+    verdicts: list[list[Span] | None] = []
+    for one in candidates:
+        own = [
+            span
+            for span in one.evidence
+            if not any(_says_less(one, span, other) for other in candidates)
+            and not any(_same_words(one.code, span, other) for other in standing)
+        ]
+        related = any(other.code in one.code.ancestors or one.code in other.code.ancestors for other in standing)
+        verdicts.append(None if related or (one.evidence and not own) else own)
+        if verdicts[-1] is not None:
+            standing.append(one._replace(evidence=own))
+    return verdicts
+
+
+def _overhang(span: Span, other: Candidate) -> tuple[int, int]:
+    """How far the other's best span reaches past this one, before and after."""
+    return span["start"] - other.evidence[0]["start"], other.evidence[0]["end"] - span["end"]
+
+
+def _says_less(one: Candidate, span: Span, other: Candidate) -> bool:
+    """A default code yields its words to a sibling that rests on them and more. Two that each add a detail, as in
+    "diabetes with nephropathy and retinopathy" or "hepatitis B and C", can both be true."""
+    if not one.default or one.code.category != other.code.category or not other.evidence:
         return False
-    (start, end), (other_start, other_end) = ((span["start"], span["end"]) for span in (spans[0], other_spans[0]))
-    nested = (start <= other_start and other_end <= end) or (other_start <= start and end <= other_end)
-    if one.system.is_procedure:
-        return nested and one.text[:4] == other.text[:4]
-    same = (start, end) == (other_start, other_end)
-    return (nested and one.category == other.category) or (same and one.chapter == other.chapter)
+    overhang = _overhang(span, other)
+    return min(overhang) >= 0 and max(overhang) > 0 and (not other.default or one.words < other.words)
+
+
+def _same_words(code: Code, span: Span, other: Candidate) -> bool:
+    """Within a chapter, the very same words give one code: type 1 or type 2. One phrase can rightly give several
+    procedures, such as one for each side, so they clash only where they differ in approach, device or qualifier."""
+    if code.system != other.code.system or not other.evidence:
+        return False
+    before, after = _overhang(span, other)
+    if code.system.is_procedure:
+        return before * after >= 0 and code.text[:4] == other.code.text[:4]
+    return before == after == 0 and code.chapter == other.code.chapter

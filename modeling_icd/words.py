@@ -57,7 +57,8 @@ def split_words(text: str, language: Language) -> Words:
         end = match.end()
         named = False
         if gap != " " and (
-            _LINE_ENDS.search(gap) or (_FULL_STOP.search(gap) and not (gap == ". " and previous in language.short_forms))
+            _LINE_ENDS.search(gap)
+            or (_FULL_STOP.search(gap) and not (gap == ". " and previous in language.short_forms))
         ):
             clause, sentence = clause + 1, sentence + 1
         elif gap != " " and _COMMA.search(gap):

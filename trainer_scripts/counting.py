@@ -1,4 +1,4 @@
-"""Teaching the lexical branch a ward's notes: their phrases become terms, and each term's hits and misses are counted."""
+"""Teaching the lexical branch a ward's notes: their phrases become terms, and each term's hits are counted."""
 
 import logging
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from modeling_icd.memory import Tally
 from modeling_icd.mentions import find_mentions
 from modeling_icd.modeling_base import ICDModel
 from modeling_icd.terminology.lexicon_builder import Embed, WordVectors, with_terms
+from modeling_icd.terminology.terms import Term
 
 from .phrases import Phrase, mine_phrases
 
@@ -25,16 +26,25 @@ def teach_notes(model: ICDModel, records: Sequence[Record], embed: Embed) -> lis
     """Add the records to the model's lexicon and memory. Each one's tally lets training take it out again."""
     assert model.lexical is not None
     lexicon, catalog = model.lexical.lexicon, model.catalog
-    vectors = WordVectors(embed, (record.text for record in records))
+    vectors = WordVectors(
+        embed, (record.text for record in records), dict(zip(lexicon.vocabulary, lexicon.vectors, strict=True))
+    )
     taught = mine_phrases(records, catalog, lexicon, vectors)
-    terms = {Phrase(int(lexicon.code[term]), lexicon.term_words(term), Source(lexicon.source[term])): term for term in lexicon.learned.tolist()}
+    terms = {
+        Phrase(int(lexicon.code[term]), lexicon.term_words(term), Source(lexicon.source[term])): term
+        for term in lexicon.learned.tolist()
+    }
     new = sorted(set().union(*taught) - terms.keys())
     terms |= {phrase: len(lexicon.code) + number for number, phrase in enumerate(new)}
     logger.info("Learned %s phrases from the notes", f"{len(new):,}")
-    lexicon = with_terms(lexicon, [(phrase.column, phrase.term) for phrase in new], vectors)
+    lexicon = with_terms(
+        lexicon, [(phrase.column, Term.learned(phrase.words, phrase.source)) for phrase in new], vectors
+    )
     memory = model.lexical.memory.grown(lexicon)
     tallies = [
-        _tally(lexicon, record.text, [catalog.index[code] for code in record.codes], [terms[phrase] for phrase in phrases])
+        _tally(
+            lexicon, record.text, [catalog.index[code] for code in record.codes], [terms[phrase] for phrase in phrases]
+        )
         for record, phrases in zip(tqdm(records, "Counting matches", unit="note", disable=None), taught, strict=True)
     ]
     memory.add(tallies)

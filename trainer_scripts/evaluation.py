@@ -24,18 +24,27 @@ def evaluate(coder: ICDCodingPipeline, records: Iterable[Record]) -> dict[str, A
     """F1 is of the codes that are suggested. A true code that the model cannot output is a miss."""
     catalog = coder.model.catalog
     records, notes = tee(records)
-    predictions, kept, shown = [], [], {}
+    predictions, kept = [], []
+    shown: dict[Any, tuple[int, int]] = {}
     scored = zip(records, coder.scored(note.text for note in notes), strict=True)
-    for row, (record, (result, columns, probabilities)) in enumerate(tqdm(scored, "Coding", unit=" notes", disable=None)):
+    for row, (record, (result, columns, probabilities)) in enumerate(
+        tqdm(scored, "Coding", unit=" notes", disable=None)
+    ):
         entries = {Code(System(entry["system"]), entry["code"]): entry for entry in result["codes"]}
-        predictions.append(Prediction(columns, probabilities, np.isin(columns, [catalog.index[code] for code in entries])))
+        predictions.append(
+            Prediction(columns, probabilities, np.isin(columns, [catalog.index[code] for code in entries]))
+        )
         shown |= {(row, code): _first_span(entry) for code, entry in entries.items()}
         kept.append(replace(record, text=""))
     if not any(record.codes for record in kept):
         raise InputError("no record has a code, so there is nothing to score against")
     codes, truth, scores, suggested = score_table(predictions, [record.codes for record in kept], catalog)
     ranking = Ranking(truth, scores)
-    figures: dict[str, Any] = {"notes": len(kept), "true_codes": int(truth.sum()), "suggested_codes": int(suggested.sum())}
+    figures: dict[str, Any] = {
+        "notes": len(kept),
+        "true_codes": int(truth.sum()),
+        "suggested_codes": int(suggested.sum()),
+    }
     figures["true_codes_outside_model"] = int(truth[:, : len(codes)][:, [code not in catalog for code in codes]].sum())
     for name, metric in (("micro", micro_scores), ("macro", macro_scores)):
         figures |= {f"{name}_{part}": value for part, value in metric(truth, suggested)._asdict().items()}

@@ -53,7 +53,9 @@ class Examples(torch.utils.data.Dataset):
             prepared = self._prepare(row)
             if self.kept_bytes < _KEPT_BYTES:
                 self.kept[row] = prepared
-                self.kept_bytes += sum(array.nbytes for array in prepared.candidates.matches) if prepared.candidates else 0
+                self.kept_bytes += (
+                    sum(array.nbytes for array in prepared.candidates.matches) if prepared.candidates else 0
+                )
                 self.kept_bytes += prepared.states.states.nbytes if prepared.states else 0
         return Example(self.records[row], prepared)
 

@@ -31,7 +31,9 @@ def check_records(records: Sequence[Record], validation: Sequence[Record] | None
         if empty := [record.id for record in part if record.codes and not record.text.strip()]:
             logger.warning("%d %s records have codes but no text; the first has the id %s", len(empty), name, empty[0])
         if repeated := [key for key, count in Counter(record.id for record in part).items() if count > 1]:
-            logger.warning("%d ids stand more than once among the %s records, such as %s", len(repeated), name, repeated[0])
+            logger.warning(
+                "%d ids stand more than once among the %s records, such as %s", len(repeated), name, repeated[0]
+            )
     both = [*records, *(validation or ())]
     if shared := [group for group in patient_groups(both) if group[0] < len(records) <= group[-1]]:
         raise InputError(
@@ -46,7 +48,13 @@ def with_missing_codes(catalog: Catalog, counts: Mapping[Code, int]) -> Catalog:
     if not missing:
         return catalog
     named = ", ".join(map(str, missing[:_NAMED])) + " and more" * (len(missing) > _NAMED)
-    logger.warning("%d of the %d training codes are not in %s, and are kept with no title: %s", len(missing), len(counts), catalog.edition, named)
+    logger.warning(
+        "%d of the %d training codes are not in %s, and are kept with no title: %s",
+        len(missing),
+        len(counts),
+        catalog.edition,
+        named,
+    )
     return catalog.extended((code, "") for code in missing)
 
 

@@ -37,7 +37,9 @@ class OutputFolder:
         try:
             lock = FileLock(self.work / "lock").acquire(blocking=False)
         except Timeout:
-            raise InputError(f"{self.path}: another run is writing there; wait for it, or choose another folder") from None
+            raise InputError(
+                f"{self.path}: another run is writing there; wait for it, or choose another folder"
+            ) from None
         with lock:
             stamp, earlier = self.work / "fingerprint", [entry for entry in self.work.iterdir() if entry.is_dir()]
             if earlier and not (stamp.exists() and stamp.read_text() == fingerprint):

@@ -12,7 +12,6 @@ from modeling_icd.lexicon import Lexicon, Source
 from modeling_icd.memory import associated
 from modeling_icd.mentions import Mentions, find_mentions
 from modeling_icd.terminology.lexicon_builder import WordVectors
-from modeling_icd.terminology.terms import Term
 
 _LONGEST = {Source.EVIDENCE: 8, Source.ALIGNED: 4, Source.ASSOCIATED: 3}  # content words
 _LEAST_COSINE, _WORD_COST = 0.45, 0.03
@@ -23,10 +22,6 @@ class Phrase(NamedTuple):
     column: int
     words: tuple[str, ...]
     source: Source
-
-    @property
-    def term(self) -> Term:
-        return Term(self.words, (0,) * len(self.words), 0, self.source)
 
 
 class _Note(NamedTuple):
@@ -45,13 +40,21 @@ class _Note(NamedTuple):
             yield from (tuple(self.words[start : start + length]) for start in self.starts(length).tolist())
 
 
-def mine_phrases(records: Sequence[Record], catalog: Catalog, lexicon: Lexicon, vectors: WordVectors) -> list[set[Phrase]]:
+def mine_phrases(
+    records: Sequence[Record], catalog: Catalog, lexicon: Lexicon, vectors: WordVectors
+) -> list[set[Phrase]]:
     """For each record, the phrases that it teaches. Mining is for the codes that a record gives no span for."""
     taught, notes = [], []
     unmarked: dict[int, list[int]] = defaultdict(list)  # column: rows
     for row, record in enumerate(records):
         mentions = find_mentions(record.text, lexicon.language)
-        taught.append({Phrase(catalog.index[code], words, Source.EVIDENCE) for code, parts in record.evidence if (words := _cited(parts, mentions))})
+        taught.append(
+            {
+                Phrase(catalog.index[code], words, Source.EVIDENCE)
+                for code, parts in record.evidence
+                if (words := _cited(parts, mentions))
+            }
+        )
         written = np.flatnonzero(~mentions.rewritten)
         notes.append(_Note([mentions.words[mention] for mention in written], mentions.clause[written]))
         for code in set(record.codes) - {span.code for span in record.evidence} if len(written) else ():
@@ -86,7 +89,9 @@ def _associated(notes: list[_Note], coded: dict[int, list[int]]) -> Iterator[tup
             yield from ((row, Phrase(column, words, Source.ASSOCIATED)) for column in columns.get(hash(words), ()))
 
 
-def _aligned(notes: list[_Note], coded: dict[int, list[int]], lexicon: Lexicon, vectors: WordVectors) -> Iterator[tuple[int, Phrase]]:
+def _aligned(
+    notes: list[_Note], coded: dict[int, list[int]], lexicon: Lexicon, vectors: WordVectors
+) -> Iterator[tuple[int, Phrase]]:
     """For each code of a note, the run of words that is closest in meaning to one of the code's names."""
     if not lexicon.vocabulary:
         return
@@ -97,13 +102,14 @@ def _aligned(notes: list[_Note], coded: dict[int, list[int]], lexicon: Lexicon, 
     for column in names:
         for row in coded[column][:_ALIGNED_NOTES]:
             columns_of[row].append(column)
-    vectors.known |= dict(zip(lexicon.vocabulary, lexicon.vectors, strict=True))
     vectors([word for row in columns_of for word in notes[row].words])
     centre, idf = lexicon.vectors.mean(axis=0), dict(zip(lexicon.vocabulary, lexicon.idf.tolist(), strict=True))
     unknown = float(np.median(lexicon.idf))
     for row, columns in columns_of.items():
         note = notes[row]
-        weighted = (vectors(note.words) - centre) * np.array([idf.get(word, unknown) for word in note.words], np.float32)[:, None]
+        weighted = (vectors(note.words) - centre) * np.array(
+            [idf.get(word, unknown) for word in note.words], np.float32
+        )[:, None]
         sums = np.concatenate([np.zeros_like(weighted[:1]), weighted.cumsum(axis=0)])
         starts = [note.starts(length) for length in range(1, _LONGEST[Source.ALIGNED] + 1)]
         first, lengths = np.concatenate(starts), np.repeat(np.arange(len(starts)) + 1, [len(part) for part in starts])
@@ -114,7 +120,9 @@ def _aligned(notes: list[_Note], coded: dict[int, list[int]], lexicon: Lexicon, 
             cosines = (runs @ _unit(np.add.reduceat(parts, begins)).T).max(axis=1)
             best = (cosines - _WORD_COST * lengths).argmax()
             words = tuple(dict.fromkeys(note.words[first[best] : first[best] + lengths[best]]))
-            if cosines[best] > _LEAST_COSINE and all(set(words) != set(lexicon.term_words(term)) for term in names[column]):
+            if cosines[best] > _LEAST_COSINE and all(
+                set(words) != set(lexicon.term_words(term)) for term in names[column]
+            ):
                 yield row, Phrase(column, words, Source.ALIGNED)
 
 

@@ -19,7 +19,9 @@ class _Progress(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **kwargs: Any) -> None:
         if state.is_world_process_zero:
-            figures = [f"{name.removeprefix('eval_')} {value:.3f}" for name, value in metrics.items() if "_per_" not in name]
+            figures = [
+                f"{name.removeprefix('eval_')} {value:.3f}" for name, value in metrics.items() if "_per_" not in name
+            ]
             self.bar.clear()
             logger.info("Epoch %.3g, on validation: %s", state.epoch or 0, ", ".join(figures))
 

@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from modeling_icd.configuration import ChunkedMSAMConfig
 from modeling_icd.errors import InputError
 
 _SHIPPED = files(__package__) / "recipes"
@@ -53,9 +54,12 @@ class Recipe:
             value = getattr(self, name)
             if not isinstance(value, kind) and not (isinstance(value, int) and isinstance(0.0, kind)):
                 raise InputError(f"{name} cannot be {value!r}; it takes {getattr(kind, '__name__', kind)}")
+        settings = ChunkedMSAMConfig.settings()
         limits = {
+            f"[model] takes only {', '.join(settings)}": self.model.keys() <= set(settings),
             "epochs, batch_size, accumulation and patience must be at least 1": all(
-                count is None or count >= 1 for count in (self.epochs, self.batch_size, self.accumulation, self.patience)
+                count is None or count >= 1
+                for count in (self.epochs, self.batch_size, self.accumulation, self.patience)
             ),
             "rates cannot be negative": min(self.encoder_rate, self.head_rate, self.scorer_rate) >= 0,
             "stages must list positive numbers": bool(self.stages)

@@ -46,6 +46,10 @@ class ICDTrainer(Trainer):
     there goes on from them. The datasets are `Examples` or subsets of them, and `collate` is theirs.
     """
 
+    optimizer: Any
+    lr_scheduler: Any
+    control: Any
+
     def __init__(
         self,
         model: ICDModel,
@@ -86,8 +90,8 @@ class ICDTrainer(Trainer):
     def train(self) -> float:
         """Run every stage, and return the best value of the recipe's metric."""
         sign, ends = (1 if self.args.greater_is_better else -1), []
-        for number, self.rate_factor in enumerate(self.recipe.stages, 1):
-            self.args.output_dir = str(self.folder / f"stage-{number}")
+        for number, factor in enumerate(self.recipe.stages, 1):
+            self.args.output_dir, self.rate_factor = str(self.folder / f"stage-{number}"), factor
             self.optimizer = self.lr_scheduler = None
             last = last_whole_checkpoint(Path(self.args.output_dir))
             state = last and TrainerState.load_from_json(last / TRAINER_STATE_NAME)

@@ -64,13 +64,17 @@ def train(
         backbone.encoder.device.type.upper(),
         (recipe.epochs or 0) * len(recipe.stages),
     )
-    with folder.claimed(_fingerprint(recipe, language.settings, catalog.names, *records, "validation", *validation or ())):
+    with folder.claimed(
+        _fingerprint(recipe, language.settings, catalog.names, *records, "validation", *validation or ())
+    ):
         set_seed(recipe.seed)
         model, processor = new_model(backbone, catalog, language, counts, **recipe.model)
         model.encoder.requires_grad_(not recipe.freeze_encoder)
         tallies = teach_notes(model, records, backbone.embed) if model.lexical is not None else []
         if model.lexical is not None and not model.lexical.lexicon.vocabulary:
-            raise InputError("the catalog has no titles and the notes taught no phrases; give a catalog with descriptions")
+            raise InputError(
+                "the catalog has no titles and the notes taught no phrases; give a catalog with descriptions"
+            )
         examples = Examples(model, processor, records, counted=True, tallies=tallies)
         examples.read_ahead()
         checks = Examples(model, processor, validation) if validation else Subset(examples, held)

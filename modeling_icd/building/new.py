@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from ..terminology.diversity import most_diverse
 from ..terminology.lexicon_builder import build_lexicon
 from ..terminology.synonyms import as_notes_say, common_names, names_by_code, spelling_variants
 
-SCORER_WEIGHTS = files(__package__) / "scorer.safetensors"
+SCORER_WEIGHTS = Path(__file__).with_name("scorer.safetensors")
 _CODES_AT_ONCE = 256
 
 
@@ -47,7 +46,9 @@ class Backbone:
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0][:200]
-            raise InputError(f"{name}: the encoder cannot be loaded; check its name and the network ({cause})") from error
+            raise InputError(
+                f"{name}: the encoder cannot be loaded; check its name and the network ({cause})"
+            ) from error
         if isinstance(encoder.config, ICDConfig):
             encoder = encoder.encoder
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
@@ -62,10 +63,12 @@ def new_model(
     catalog: Catalog,
     language: Language,
     counts: Mapping[Code, int] | None = None,
+    scorer: Path | None = SCORER_WEIGHTS,
     **settings: Any,
 ) -> tuple[ChunkedMSAMForICD, ICDProcessor]:
     """`counts` are the training codes, all in the catalog, with their numbers of notes. Without the lexical branch they
-    are the model's only codes. `settings` are those of `ChunkedMSAMConfig`."""
+    are the model's only codes. `scorer` holds the lexical scorer's first weights, and
+    `settings` are those of `ChunkedMSAMConfig`."""
     counts = counts or {}
     trained = sorted(counts)
     attention = backbone.encoder.config._attn_implementation  # a config sets that of its encoder too
@@ -91,8 +94,8 @@ def new_model(
     if model.lexical is not None:
         lexicon = build_lexicon(catalog, language, backbone.embed)
         model.lexical.store(lexicon, Memory.blank(lexicon))
-        if SCORER_WEIGHTS.is_file():
-            model.lexical.scorer.load_state_dict(safetensors.torch.load(SCORER_WEIGHTS.read_bytes()), strict=False)
+        if scorer is not None:
+            model.lexical.scorer.load_state_dict(safetensors.torch.load_file(scorer), strict=False)
     return model, processor
 
 
@@ -100,12 +103,12 @@ def _synonym_vectors(
     backbone: Backbone, catalog: Catalog, language: Language, codes: list[Code], matcher: bool
 ) -> Iterator[np.ndarray]:
     """The matcher compares mean states of names as a note would say them. The thesis takes [CLS] of its variants."""
-    names = dict(names_by_code(catalog))
+    names, everyday = dict(names_by_code(catalog)), common_names(catalog, language)
 
     def synonyms(code: Code) -> list[str]:
         if not matcher:
             return spelling_variants(names[code]) or [code.text]
-        said = [as_notes_say(name, language) for name in names[code] + common_names(code, language)]
+        said = [as_notes_say(name, language) for name in names[code] + everyday.get(code, [])]
         return list(dict.fromkeys(said)) or [code.text]
 
     for first in tqdm(range(0, len(codes), _CODES_AT_ONCE), "Choosing synonyms", unit="batch", disable=None):

@@ -1,6 +1,6 @@
 """Building the lexicon of a catalog. The encoder reads each word once, and no title."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,12 +21,12 @@ _WORDS_AT_ONCE = 2048
 class WordVectors:
     """The encoder's vector of each folded word, which it reads with the accents that `texts` give it."""
 
-    def __init__(self, embed: Embed, texts: Iterable[str]) -> None:
+    def __init__(self, embed: Embed, texts: Iterable[str], known: Mapping[str, np.ndarray] | None = None) -> None:
         self.embed = embed
         pieces = {piece for text in texts for piece in text.split()}
         written = sorted({word for piece in pieces for word in WORD.findall(piece)})
         self.spellings = {fold(word): word.lower() for word in written}
-        self.known: dict[str, np.ndarray] = {}
+        self.known = dict(known or {})
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         new = sorted(set(words) - self.known.keys())
@@ -38,7 +38,10 @@ class WordVectors:
         return np.array([self.known[word] for word in words], dtype=np.float32)
 
 
-def build_lexicon(catalog: Catalog, language: Language, embed: Embed) -> Lexicon:
+def build_lexicon(
+    catalog: Catalog, language: Language, embed: Embed, known: Mapping[str, np.ndarray] | None = None
+) -> Lexicon:
+    """`known` are words that have their vectors already."""
     none = np.zeros(0, dtype=np.int64)
     blank = Lexicon(
         language=language,
@@ -54,7 +57,7 @@ def build_lexicon(catalog: Catalog, language: Language, embed: Embed) -> Lexicon
     )
     progress = tqdm(catalog_terms(catalog, language), "Reading the catalog", len(catalog), unit="code", disable=None)
     terms = [(catalog.index[code], term) for code, found in progress for term in found]
-    return with_terms(blank, terms, WordVectors(embed, (name for _, name in catalog.rows())))
+    return with_terms(blank, terms, WordVectors(embed, (name for _, name in catalog.rows()), known))
 
 
 def with_terms(lexicon: Lexicon, terms: Sequence[tuple[int, Term]], word_vectors: WordVectors) -> Lexicon:
@@ -81,7 +84,9 @@ def with_terms(lexicon: Lexicon, terms: Sequence[tuple[int, Term]], word_vectors
     shared = np.where(np.append(pairs, -1)[at] == wanted, np.append(codes_with, 0)[at], 0)
 
     vocabulary = list(ids)
-    vectors = np.concatenate([part for part in (lexicon.vectors, word_vectors(vocabulary[len(lexicon.idf) :])) if len(part)])
+    vectors = np.concatenate(
+        [part for part in (lexicon.vectors, word_vectors(vocabulary[len(lexicon.idf) :])) if len(part)]
+    )
     related, relatedness = _related_words(vocabulary, torch.from_numpy(vectors))
     return replace(
         lexicon,

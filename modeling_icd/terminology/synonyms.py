@@ -27,15 +27,21 @@ def names_by_code(catalog: Catalog) -> Iterator[tuple[Code, list[str]]]:
 
 
 @cache
-def _common_terms() -> dict[Code, list[str]]:
-    lines = files(__package__).joinpath("common_terms.tsv").read_text("utf-8").splitlines()
+def common_terms(language: str) -> dict[Code, list[str]]:
+    """Everyday wordings of common ICD-10-CM codes, where the package has them for the language."""
+    file = files(__package__).joinpath("common_terms", f"{language}.tsv")
+    lines = file.read_text("utf-8").splitlines() if file.is_file() else []
     rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return {Code(System.ICD10CM, text): names.split("; ") for text, names in rows}
 
 
-def common_names(code: Code, language: Language) -> list[str]:
-    """Everyday English wordings, if this is a common ICD-10-CM code."""
-    return _common_terms().get(code, []) if language.name == "en" else []
+def common_names(catalog: Catalog, language: Language) -> dict[Code, list[str]]:
+    """The everyday wordings for a catalog. Where an older edition lacks a code, its nearest ancestor takes them."""
+    names: dict[Code, list[str]] = {}
+    for code, wordings in common_terms(language.name).items():
+        if home := next((each for each in (code, *code.ancestors) if each in catalog), None):
+            names[home] = names.get(home, []) + wordings
+    return names
 
 
 def _shared_words(titles: list[str]) -> str:

@@ -13,6 +13,7 @@ from ..words import split_words
 from .synonyms import common_names, names_by_code
 
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_OTHER_NAME = re.compile(r"\[([^][]+)\]$")  # "Acute nasopharyngitis [common cold]"
 _ENDING = re.compile(r"(?<=\w)\(-?\w{1,3}\)")  # "disc(s)", "diagnóstico(-a)"
 _MOST_CHOICES = 3
 
@@ -22,6 +23,11 @@ class Term(NamedTuple):
     roles: tuple[int, ...]
     traits: int
     source: Source
+
+    @classmethod
+    def learned(cls, words: tuple[str, ...], source: Source) -> "Term":
+        """A phrase from notes requires all its words."""
+        return cls(words, (0,) * len(words), 0, source)
 
     @property
     def required(self) -> frozenset[str]:
@@ -72,12 +78,15 @@ def read_name(name: str, source: Source, language: Language) -> list[Term]:
         unique |= {text.words[word]: roles[word] for word in required if word not in dropped}
         order = tuple(dict.fromkeys(text.words[word] for word in words if word not in dropped))
         terms.append(Term(order, tuple(unique[word] for word in order), traits | SHORTENED * bool(dropped), source))
+    if other_name := _OTHER_NAME.search(name):
+        terms += [term._replace(traits=traits | SHORTENED) for term in read_name(other_name[1], source, language)]
     return terms
 
 
 def catalog_terms(catalog: Catalog, language: Language) -> Iterator[tuple[Code, list[Term]]]:
     """Each code's terms. A child that adds nothing to its parent, as "Asthma, unspecified", takes the parent's too."""
     found: dict[Code, list[Term]] = {}
+    everyday = common_names(catalog, language)
     for code, names in names_by_code(catalog):  # parents sort before their children
         sources = [Source.TITLE] + [Source.SYNONYM] * len(names)
         terms = [term for pair in zip(names, sources, strict=False) for term in read_name(*pair, language)]
@@ -85,7 +94,7 @@ def catalog_terms(catalog: Catalog, language: Language) -> Iterator[tuple[Code, 
         if terms and inherited and not terms[0].traits & OTHER and terms[0].required <= set(inherited[0].words):
             terms += [term._replace(source=Source.INHERITED) for term in inherited if term.source != Source.TITLE]
         found[code] = terms
-        common = [read_name(name, Source.COMMON, language)[0] for name in common_names(code, language)]
+        common = [term for name in everyday.get(code, ()) for term in read_name(name, Source.COMMON, language)[:1]]
         distinct: dict[frozenset[str], Term] = {}
         for term in common + terms:
             distinct.setdefault(term.required, term)

@@ -1,0 +1,35 @@
+"""The papers' equations, written as they stand and on padded chunks: the oracle of the tests, and the benchmarks' baseline."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def padded_chunks(tokenizer: Any, text: str, size: int, overlap: int) -> tuple[Tensor, Tensor]:
+    """The tokenizer's own sliding window: (chunks, size) ids and their mask."""
+    chunks = tokenizer(
+        text, max_length=size, stride=overlap, truncation=True, padding="max_length", return_overflowing_tokens=True
+    )
+    return torch.tensor(chunks["input_ids"]), torch.tensor(chunks["attention_mask"])
+
+
+def base_model_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
+    """Thesis, section 3.1."""
+    states = model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state
+    return model.head.classifier(states[:, 0]).max(dim=0).values
+
+
+def msam_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
+    """Thesis, equations 3.5 to 3.10, for one note."""
+    head, synonyms = model.head, model.trained["synonyms"]  # Q: (codes, synonyms, hidden)
+    heads = synonyms.shape[1]
+    states = model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state  # K: (chunks, tokens, hidden)
+    queries = head.query(synonyms).unflatten(-1, (heads, -1))
+    queries = torch.stack([queries[:, synonym, synonym] for synonym in range(heads)], dim=1)  # synonym m asks head m
+    keys = head.key(states).tanh().unflatten(-1, (heads, -1))  # (chunks, tokens, heads, part)
+    scores = torch.einsum("lmd,ctmd->clmt", queries, keys)
+    attention = scores.masked_fill(mask[:, None, None] == 0, -torch.inf).softmax(dim=-1)  # 3.7
+    readings = torch.einsum("clmt,cth->clmh", attention, states.tanh()).mean(dim=2)  # 3.8
+    targets = head.biaffine(synonyms.mean(dim=1))  # 3.9
+    return (readings * targets).sum(dim=-1).max(dim=0).values  # 3.10

@@ -1,0 +1,57 @@
+"""Labels, aliases and Wikipedia titles from Wikidata's query service. The query names a code system, and no code."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from http.client import HTTPException
+from importlib.metadata import version
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+from modeling_icd.catalog import Catalog
+from modeling_icd.codes import Code
+from modeling_icd.errors import InputError
+
+from .references import SYSTEMS, referenced_codes
+
+ENDPOINT = "https://query.wikidata.org/sparql"
+_PROPERTIES = {"ICD10": "P494", "ICD10CM": "P4229", "ICD10PCS": "P1690", "ICD9CM": "P1692"}
+_QUERY = """SELECT DISTINCT ?code ?name WHERE {{
+  ?item wdt:{property} ?code .
+  {{ ?item rdfs:label ?name }} UNION {{ ?item skos:altLabel ?name }}
+  UNION {{ ?page schema:about ?item ; schema:isPartOf <https://{language}.wikipedia.org/> ; schema:name ?name }}
+  FILTER(LANG(?name) = "{language}")
+}}"""
+_ATTEMPTS, _LONGEST_WAIT = 3, 120
+_TIMEOUT = 90  # the service gives a query 60 seconds
+
+
+def wikidata_names(catalog: Catalog, language: str) -> Iterator[tuple[Code, str]]:
+    if not re.fullmatch(r"[a-z]{2,3}", language):
+        raise InputError(f"{language!r} is no language code; write one like en or cs")
+    for vocabulary, name in _PROPERTIES.items():
+        if set(SYSTEMS[vocabulary]) & set(catalog.systems):
+            rows = _ask(_QUERY.format(property=name, language=language))
+            for spelling, label in sorted((row["code"]["value"], row["name"]["value"]) for row in rows):
+                yield from ((code, label) for code in referenced_codes(vocabulary, spelling, catalog))
+
+
+def _ask(query: str, attempt: int = 1) -> list[dict[str, Any]]:
+    headers = {"Accept": "application/sparql-results+json", "User-Agent": f"modeling-icd/{version('modeling-icd')}"}
+    try:
+        with urlopen(Request(f"{ENDPOINT}?{urlencode({'query': query})}", headers=headers), timeout=_TIMEOUT) as reply:
+            return json.load(reply)["results"]["bindings"]
+    except HTTPError as error:
+        wait = error.headers.get("Retry-After", "")
+        if error.code == 429 and wait.isdigit() and int(wait) <= _LONGEST_WAIT and attempt < _ATTEMPTS:
+            time.sleep(int(wait))
+            return _ask(query, attempt + 1)
+        problem = f"answered {error.code} {error.reason}"
+    except (OSError, HTTPException) as error:
+        problem = f"cannot be reached ({getattr(error, 'reason', error)})"
+    except (ValueError, KeyError):  # a query that runs out of time midway leaves its reply cut short
+        problem = "sent an incomplete reply"
+    raise InputError(f"Wikidata {problem}; try again later, or leave out --synonyms wikidata")

@@ -1,0 +1,95 @@
+import csv
+import io
+import json
+import stat
+from pathlib import Path
+
+import pytest
+
+from tests import tiny
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_help_does_not_import_torch():
+    script = """
+import contextlib, sys
+from coding_assistant.cli import main
+for arguments in (["--help"], ["train", "--help"], ["code", "--help"]):
+    with contextlib.suppress(SystemExit):
+        main(arguments)
+print(sorted({"torch", "transformers"} & set(sys.modules)))
+"""
+    assert tiny.run_python(script).endswith("[]\n")
+
+
+def test_train_evaluate_update_and_code(icd, tmp_path, encoder_folder):
+    records, catalog = (
+        tiny.write_records(tmp_path / "a.jsonl", tiny.records(40)),
+        tiny.write_catalog(tmp_path / "c.csv"),
+    )
+    (recipe := tmp_path / "short.toml").write_text("epochs = 3")
+    options = "--catalog", catalog, "--encoder", encoder_folder, "--recipe", recipe
+    status, out, err = icd("train", "--train", records, "--output", tmp_path / "m", *options)
+    assert (status, out) == (0, "")
+    assert "held out by patient" in err and "frozen" in err and "Visit" not in err
+    figures = json.loads(icd("evaluate", "--model", tmp_path / "m", "--data", records, "--format", "jsonl")[1])
+    assert figures["notes"] == 40 and figures["micro_f1"] > 0.5
+    (synonyms := tmp_path / "s.csv").write_text("code,description\nM10.9,podagra")
+    assert icd("update", "--model", tmp_path / "m", "--synonyms", synonyms, "--output", tmp_path / "n")[0] == 0
+    (note := tmp_path / "note.txt").write_text("Has podagra.")
+    assert "M10.9" in icd("code", note, "--model", tmp_path / "n", "--top-k", 1)[1]
+
+
+def test_the_command_gives_the_pipelines_results(icd, checkpoint, coder, tmp_path):
+    assert icd("code", EXAMPLES / "ward.csv", "--model", checkpoint, "--top-k", 3, "--output", tmp_path / "o.jsonl")[
+        :2
+    ] == (0, "")
+    rows = list(csv.DictReader((EXAMPLES / "ward.csv").read_text().splitlines()))
+    expected = [
+        {"id": row["id"], **result}
+        for row, result in zip(rows, coder([row["text"] for row in rows], top_k=3), strict=True)
+    ]
+    assert list(map(json.loads, (tmp_path / "o.jsonl").read_text().splitlines())) == expected
+    assert stat.S_IMODE((tmp_path / "o.jsonl").stat().st_mode) == 0o600
+
+
+def test_standard_input(icd, checkpoint, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Has asthma.")))
+    assert icd("code", "-", "--model", checkpoint)[1].split()[:2] == ["-", "J45.9"]
+
+
+def test_text_stays_text_and_an_empty_note_keeps_its_row(icd, checkpoint, tmp_path):
+    rows = [{"id": "=1+1", "text": "Has atrial \x1b\x9b fibrillation."}, {"id": "\x1b[2Jb", "text": ""}]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    outputs = {
+        form: icd("code", path, "--model", checkpoint, "--format", form)[1] for form in ("table", "csv", "jsonl")
+    }
+    assert all("I48.9" in out and "\x1b" not in out and "\x9b" not in out for out in outputs.values())
+    assert [(row["id"], row["code"]) for row in csv.DictReader(outputs["csv"].splitlines())] == [
+        ("'=1+1", "I48.9"),
+        (" [2Jb", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("code missing.txt", "missing.txt: no such file"),
+        ("code a.csv --model nowhere", "nowhere: no such folder"),
+        ("code a.csv --model {model} --text-column note", "no column 'note'"),
+        ("code a.csv --model {model} --output a.csv", "would be lost"),
+        ("code a.csv --top-k 0", "at least 1"),
+        ("code a.csv --encoding klingon", "no encoding"),
+        ("evaluate --data a.csv --model {model}", "a.csv, line 2: 'I1' is not a code"),
+        ("train --train a.csv --output out --catalog icd11", "no built-in catalog"),
+        ("train --train a.csv --output out --recipe fast", "no recipe of that name"),
+        ("prepare codiesp --source . --output out", "unpacked CodiEsp folder"),
+    ],
+)
+def test_a_mistake_gets_one_line(icd, checkpoint, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("text,codes\nHas asthma.,I1")
+    status, out, err = icd(*arguments.format(model=checkpoint).split())
+    assert status != 0 and out == "" and err.count("\n") == 1 and cause in err
+    assert [file.name for file in tmp_path.iterdir()] == ["a.csv"]

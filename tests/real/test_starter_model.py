@@ -1,0 +1,53 @@
+"""The real starter model on invented notes. These are tests of behaviour, and give no accuracy figure."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.modeling_icd.invented_sentences import ENGLISH, cases
+
+pytestmark = pytest.mark.real
+
+
+def suggested(result):
+    return {entry["code"] for entry in result["codes"]}
+
+
+def test_a_discharge_summary(starter):
+    codes = suggested(starter((Path(__file__).parents[2] / "examples" / "discharge-summary.txt").read_text()))
+    assert {"I10", "E11.9", "J44.9", "N18.30", "I48.91", "I50.23", "N17.9"} <= codes
+    assert not {code[:3] for code in codes} & {"C50", "J18", "I26", "R07", "R50", "R04"}
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [
+        ("HTN", "I10"),
+        ("CHF", "I50.9"),
+        ("COPD", "J44.9"),
+        ("T2DM", "E11.9"),
+        ("AKI", "N17.9"),
+        ("CKD 3", "N18.30"),
+        ("GERD", "K21.9"),
+    ],
+)
+@pytest.mark.parametrize(
+    "frame", ["{}", "PMH: {}, gout.", "Problem list:\n1. {}\n2. Insomnia", "Pt with h/o {}, seen today."]
+)
+def test_abbreviations(starter, frame, written, code):
+    assert code in suggested(starter(frame.format(written)))
+
+
+@pytest.mark.parametrize(("text", "findings"), list(cases(ENGLISH)))
+def test_only_asserted_findings_are_suggested(starter, text, findings):
+    # A relative's disease rightly gives a code of family history.
+    entries = [entry for entry in starter(text)["codes"] if not "Z80" <= entry["code"] < "Z85"]
+    spans = [(entry["evidence"][0]["start"], entry["evidence"][0]["end"]) for entry in entries]
+    shown = [any(first < end and start < last for first, last in spans) for start, end, _ in findings]
+    assert shown == [kind == "present" for *_, kind in findings]
+
+
+def test_a_diagnosis_at_the_end_of_20000_tokens_is_found(starter):
+    note = "The morning round took place as usual and the plan was discussed. " * 1600 + "She has acute pancreatitis."
+    assert len(starter.processor.tokenizer(note, verbose=False)["input_ids"]) > 20_000
+    assert suggested(starter(note)) == {"K85.90"}
