@@ -1,4 +1,4 @@
-"""The papers' equations, written as they stand and on padded chunks: the oracle of the tests, and the benchmarks' baseline."""
+"""The papers' equations, as they stand and on padded chunks: the tests' oracle, and the benchmarks' baseline."""
 
 from typing import Any
 

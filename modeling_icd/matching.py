@@ -1,5 +1,6 @@
 """Finding where a note comes closest to saying each term, and lining their words up."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class NoteSearch:
         """`prior` is added to each term's coverage to choose the terms that get a closer look."""
         count = len(self.mentions.words)
         edges = np.linspace(0, count, -(-count // _PASSAGE) + 1).astype(int).tolist()
-        parts = [self._anchor_in(first, end, prior) for first, end in zip(edges, edges[1:], strict=False)]
+        parts = [self._anchor_in(first, end, prior) for first, end in pairwise(edges)]
         terms, anchors, coverage = map(np.concatenate, zip(*parts, strict=True))
         order = np.lexsort((-coverage, terms))
         terms, anchors, coverage = terms[order], anchors[order], coverage[order]

@@ -1,7 +1,5 @@
 """ChunkedMSAMForICD: Gomes's chunk-based multi-synonym attention, with the lexical branch beside it."""
 
-import os
-
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,6 @@ from .lexical import Candidates, hold_down, span_loss
 from .modeling_base import ICDModel, Prepared, Reading
 from .tables import Tables
 
-AUX = float(os.environ.get("AUX", 0.3))
 _PROPOSALS = 96  # trained codes that the attention adds to the lexical shortlist
 
 
@@ -110,11 +107,11 @@ class ChunkedMSAMForICD(ICDModel):
         if labels is not None:
             truth, matched = labels[columns], slice(len(found.codes))
             reading.loss = _cross_entropy(scores.logits, truth, weight)
-            if self.training:
+            if self.training:  # each part must also do well alone
                 reading.loss += 0.5 * _cross_entropy(scores.unopposed[matched], truth[matched], weight[matched])
                 reading.loss += span_loss(found, scores.evidence, prepared.good_spans)
                 if head is not None:
-                    reading.loss += AUX * _cross_entropy(attention_logits, truth, weight)
+                    reading.loss += 0.3 * _cross_entropy(attention_logits, truth, weight)
         return reading
 
     def token_shares(self, reading: Reading, positions: Tensor) -> Tensor | None:

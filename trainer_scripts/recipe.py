@@ -39,7 +39,7 @@ class Recipe:
     batch_size: int = 8
     accumulation: int = 1
     encoder_rate: float = 2e-5
-    head_rate: float = 1e-4
+    head_rate: float = 2e-5  # any faster, and the scorer learns to trust an attention that knows its notes by heart
     scorer_rate: float = 1.5e-2
     warmup_steps: int = 20
     stages: list = field(default_factory=lambda: [1.0])

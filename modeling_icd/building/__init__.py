@@ -1,4 +1,4 @@
-"""Making models: a new one around an encoder, the starter, and one for another edition. A saved model needs none of it."""
+"""Making models: a new one, the starter, and one for another edition. A saved model needs none of this."""
 
 from .edition import move_to_catalog
 from .new import Backbone, default_encoder, new_model

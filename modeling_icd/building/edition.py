@@ -1,4 +1,4 @@
-"""Moving a model to another catalog without training: new codes come from their text, and the rest keep what they had."""
+"""Moving a model to another catalog without training: new codes come from their text, the rest keep what they had."""
 
 import copy
 import logging

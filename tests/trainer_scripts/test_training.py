@@ -40,7 +40,7 @@ def test_a_wards_own_wording_is_mined_from_codes_alone(coder):
 
 
 def test_a_span_in_one_note_becomes_a_synonym(run, tmp_path):
-    (rare,) = [record for record in tiny.records(40, evidence=True) if "waterworks" in record.text][:1]
+    (rare,) = [record for record in tiny.records(40, evidence=True) if tiny.code("N39.0") in record.codes][:1]
     others = [record for record in tiny.records(60, seed=1, evidence=True) if "waterworks" not in record.text]
     run(records=[rare, *others])
     assert load_coder(tmp_path / "out")("Has waterworks trouble.", top_k=1)["codes"][0]["code"] == "N39.0"
