@@ -61,6 +61,7 @@ def find_assertions(text: Words, language: Language) -> Assertions:
         closes = end == count or text.clauses[end] != text.clauses[first]
         if flag == FAMILY:
             found.relatives.append((first, end))
+            found.flags[first:end] = [flags | FAMILY for flags in found.flags[first:end]]
         if not side:
             spread(flag, first, ahead)
             if closes and any(sign in text.gaps[first] for sign in ":(-"):  # "fever: no", "asthma (mother)"

@@ -1,11 +1,14 @@
 """Running the encoder with no padding: sequences of one length share a batch, whatever note they come from."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+
+from .kernels import FastProducts
 
 _BATCH_TOKENS = {"cpu": 1024}  # a CPU is fastest while a batch's activations fit its cache
 _ACCELERATOR_BATCH_TOKENS = 32768
@@ -18,14 +21,16 @@ class NoteStates(NamedTuple):
     lengths: list[int]  # tokens in each chunk
 
 
-def encode_sequences(encoder: nn.Module, input_ids: Tensor, lengths: Tensor) -> Tensor:
+def encode_sequences(encoder: Any, input_ids: Tensor, lengths: Tensor) -> Tensor:
     """(sequences, longest) ids and their lengths, on the CPU, in; the real tokens' states, end to end, out."""
     budget = _BATCH_TOKENS.get(input_ids.device.type, _ACCELERATOR_BATCH_TOKENS)
     starts = lengths.cumsum(0) - lengths
     states, places = [], []
     for length in lengths.unique().tolist():
         for rows in (lengths == length).nonzero()[:, 0].split(max(1, budget // length)):
-            states.append(encoder(input_ids=input_ids[rows, :length]).last_hidden_state.flatten(0, 1))
+            # Checkpointing runs the layers again outside this context, and must meet the same operations there.
+            with nullcontext() if encoder.training and encoder.is_gradient_checkpointing else FastProducts():
+                states.append(encoder(input_ids=input_ids[rows, :length]).last_hidden_state.flatten(0, 1))
             places.append((starts[rows, None] + torch.arange(length)).flatten())
     return torch.cat(states)[torch.cat(places).argsort()].float()
 

@@ -10,10 +10,11 @@ from torch.nn.functional import normalize
 from transformers import initialization as init
 
 from .encoding import NoteStates
+from .kernels import by_head, linear
 
 # One step of the head sees this many tokens and scores, so that its work stays in the CPU's cache.
 _TILE_TOKENS = 512
-_BLOCK_SCORES = {"cpu": 2**19}
+_BLOCK_SCORES = {"cpu": 2**20}
 _ACCELERATOR_BLOCK_SCORES = 2**26
 
 
@@ -88,7 +89,7 @@ class MultiSynonymHead(nn.Module):
         return CodeSide(self._own_heads(synonyms), self.biaffine(synonyms.mean(dim=1)))
 
     def token_side(self, states: Tensor) -> TokenSide:
-        return TokenSide(self.key(states).tanh(), states.tanh())
+        return TokenSide(linear(states, self.key.weight).tanh(), states.tanh())
 
     def _own_heads(self, synonyms: Tensor) -> Tensor:
         """W_Q Q, but only head m's rows for synonym m."""
@@ -124,9 +125,9 @@ class MultiSynonymHead(nn.Module):
     def _attend(tokens: TokenSide, codes: CodeSide) -> tuple[Tensor, Tensor]:
         """The attention, averaged over synonyms, and each token's biaffine score. Both are (chunks, tokens, codes)."""
         shape, heads = tokens.keys.shape[:2], codes.queries.shape[1]
-        keys = tokens.keys.flatten(0, 1).unflatten(-1, (heads, -1)).transpose(0, 1)  # (synonyms, all tokens, part)
-        scores = (keys @ codes.queries.permute(1, 2, 0)).unflatten(1, shape)  # (synonyms, chunks, tokens, codes)
-        return scores.softmax(dim=2).mean(dim=0), tokens.values @ codes.targets.T
+        keys = tokens.keys.flatten(0, 1).unflatten(-1, (heads, -1))  # (all tokens, synonyms, part)
+        scores = by_head(keys, codes.queries).unflatten(0, shape)  # (chunks, tokens, synonyms, codes)
+        return scores.softmax(dim=1).mean(dim=2), linear(tokens.values, codes.targets)
 
 
 class MatcherHead(MultiSynonymHead):
@@ -164,8 +165,8 @@ class MatcherHead(MultiSynonymHead):
         # A head sees 1/M of the dimensions, and so about 1/M of a cosine.
         queries = (own + self._own_heads(synonyms)) * (heads * self.log_temperature.exp())
         mean = synonyms.mean(dim=1)
-        return CodeSide(queries, normalize(mean + self.biaffine(mean), dim=-1))
+        return CodeSide(queries, normalize(mean + linear(mean, self.biaffine.weight), dim=-1))
 
     def token_side(self, states: Tensor) -> TokenSide:
         pairs = normalize(states + torch.cat([states[:, 1:], states[:, -1:]], dim=1), dim=-1)
-        return TokenSide(normalize(pairs + self.key(pairs), dim=-1), pairs)
+        return TokenSide(normalize(pairs + linear(pairs, self.key.weight), dim=-1), pairs)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 # Scripts without spaces count each character as a word.
 WORD = regex.compile(r"\p{Han}|\p{N}+(?:[.,]\p{N}+)+|[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{N}\p{M}]--\p{Han}]*", regex.V1)
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
-_LISTS = ("name", "stop_words", "naming_words", "short_forms", "new_clause_words", "family_words")
+_LISTS = ("name", "stop_words", "naming_words", "short_forms", "new_clause_words", "family_words", "headings")
 _SECTIONS = {
     "cues": (
         *("negated", "negated_after", "negated_just_after", "negated_either_side", "uncertain", "uncertain_after"),
@@ -75,6 +75,7 @@ class Language:
         self.short_forms = set(folded(settings.get("short_forms", "")))
         self.new_clause_words = set(folded(settings.get("new_clause_words", "")))
         self.family_words = folded(settings.get("family_words", ""))
+        self.headings = PhraseTable(dict.fromkeys(_phrases(settings.get("headings", ""))))
         self.cues, self.titles = (
             PhraseTable({phrase: kind for kind, text in settings.get(name, {}).items() for phrase in _phrases(text)})
             for name in _SECTIONS

@@ -32,7 +32,10 @@ def find_mentions(text: str, language: Language) -> Mentions:
 
 def _mentions(text: Words, language: Language) -> Mentions:
     assertions = find_assertions(text, language)
-    rows = [(word, word, text.words[word], False) for word, content in enumerate(text.content) if content]
+    idle = {word for start, end, _ in language.headings.find(text.words, text.clauses) for word in range(start, end)}
+    rows = [
+        (word, word, text.words[word], False) for word, said in enumerate(text.content) if said and word not in idle
+    ]
     rewrites = [*language.rewrites.find(text.words, text.clauses)]
     rewrites += [(first, end, language.family_words) for first, end in assertions.relatives]
     for start, end, meant in rewrites:

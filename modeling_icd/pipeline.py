@@ -91,9 +91,8 @@ class ICDCodingPipeline(Pipeline):
         codes = [catalog.codes[column] for column in reading.columns[positions].tolist()]
         evidence = find_evidence(self.model, reading, positions, text, offsets)
         pairs = zip(codes[:likely], evidence, strict=False)
-        standing = consistent(
-            [Candidate.of(code, catalog.title(code), spans, self.model.language) for code, spans in pairs]
-        )
+        candidates = [Candidate.of(code, catalog.title(code), spans, self.model.language) for code, spans in pairs]
+        standing = consistent(candidates, whole_findings=self.model.config.asserted_only)
         standing += [None] * (len(codes) - likely)
         entries = [
             {

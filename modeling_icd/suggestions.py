@@ -9,6 +9,7 @@ from .language import Language
 from .words import split_words
 
 Span = dict[str, Any]
+_LINK = 16  # characters, for "with" or "complicated by"
 
 
 class Candidate(NamedTuple):
@@ -16,20 +17,26 @@ class Candidate(NamedTuple):
     evidence: list[Span]
     default: bool  # its title is for when nothing more is said: "unspecified", or "without" something
     words: frozenset[str]  # what its title does say
+    without: bool
 
     @classmethod
     def of(cls, code: Code, title: str, evidence: list[Span], language: Language) -> "Candidate":
         text = split_words(title, language)
         silent = {word for word, flags in enumerate(find_assertions(text, language).flags) if flags}
+        without = bool(silent)
         for first, end, kind in language.titles.find(text.words, text.clauses):
             silent.update(range(first, end) if kind == "unspecified" else ())
         said = frozenset(word for place, word in enumerate(text.words) if text.content[place] and place not in silent)
-        return cls(code, evidence, bool(silent), said)
+        return cls(code, evidence, bool(silent), said, without)
 
 
-def consistent(candidates: Sequence[Candidate]) -> list[list[Span] | None]:
+def consistent(candidates: Sequence[Candidate], whole_findings: bool = False) -> list[list[Span] | None]:
     """For codes above the threshold, best first: the evidence that each has left beside the others, or None where it
-    cannot stand. "Gross hematuria" rules out plain hematuria, unless the note says that elsewhere too."""
+    cannot stand. "Gross hematuria" rules out plain hematuria, unless the note says that elsewhere too.
+
+    With `whole_findings`, "iron deficiency anemia" rules out anemia and iron deficiency as well, and "CKD stage 4"
+    rules out plain CKD anywhere. That is for a model with no labels to learn its coders' habits from.
+    """
     standing: list[Candidate] = []
     verdicts: list[list[Span] | None] = []
     for one in candidates:
@@ -38,6 +45,7 @@ def consistent(candidates: Sequence[Candidate]) -> list[list[Span] | None]:
             for span in one.evidence
             if not any(_says_less(one, span, other) for other in candidates)
             and not any(_same_words(one.code, span, other) for other in standing)
+            and not (whole_findings and any(_is_part(one, span, other) for other in standing))
         ]
         related = any(other.code in one.code.ancestors or one.code in other.code.ancestors for other in standing)
         verdicts.append(None if related or (one.evidence and not own) else own)
@@ -51,13 +59,24 @@ def _overhang(span: Span, other: Candidate) -> tuple[int, int]:
     return span["start"] - other.evidence[0]["start"], other.evidence[0]["end"] - span["end"]
 
 
+def _within(span: Span, other: Candidate) -> bool:
+    return bool(other.evidence) and min(overhang := _overhang(span, other)) >= 0 and max(overhang) > 0
+
+
 def _says_less(one: Candidate, span: Span, other: Candidate) -> bool:
-    """A default code yields its words to a sibling that rests on them and more. Two that each add a detail, as in
-    "diabetes with nephropathy and retinopathy" or "hepatitis B and C", can both be true."""
+    """A default code yields its words to a sibling that rests on them and more, or that goes on from them to name what
+    its title denies. Two that each add a detail, as in "hepatitis B and C", can both be true."""
     if not one.default or one.code.category != other.code.category or not other.evidence:
         return False
-    overhang = _overhang(span, other)
-    return min(overhang) >= 0 and max(overhang) > 0 and (not other.default or one.words < other.words)
+    if one.without and one.words < other.words and 0 <= other.evidence[0]["start"] - span["end"] <= _LINK:
+        return True
+    return _within(span, other) and (not other.default or one.words <= other.words)
+
+
+def _is_part(one: Candidate, span: Span, other: Candidate) -> bool:
+    if one.default and one.code.category == other.code.category and one.words < other.words:
+        return True
+    return _within(span, other) and (one.default or one.words < other.words)
 
 
 def _same_words(code: Code, span: Span, other: Candidate) -> bool:

@@ -15,6 +15,7 @@ from modeling_icd.terminology.lexicon_builder import WordVectors
 
 _LONGEST = {Source.EVIDENCE: 8, Source.ALIGNED: 4, Source.ASSOCIATED: 3}  # content words
 _LEAST_COSINE, _WORD_COST = 0.45, 0.03
+_LIFT = 0.25
 _ALIGNED_NOTES = 30  # for one code; further notes seldom bring a new wording
 
 
@@ -80,7 +81,9 @@ def _associated(notes: list[_Note], coded: dict[int, list[int]]) -> Iterator[tup
     for column, rows in coded.items():
         seen, together = np.unique(np.concatenate([hashes[row] for row in rows]), return_counts=True)
         seen, together = seen[together > 1], together[together > 1]
-        chosen = seen[associated(together, with_phrase[np.searchsorted(known, seen)], len(rows))]
+        anywhere, base = with_phrase[np.searchsorted(known, seen)], len(rows) / len(notes)
+        # A code of every third note goes with any everyday word, so a phrase must also make its code likelier.
+        chosen = seen[associated(together, anywhere, len(rows)) & (together / anywhere > base + _LIFT * (1 - base))]
         for row in rows if len(chosen) else ():
             for key in np.intersect1d(chosen, hashes[row], assume_unique=True).tolist():
                 wanted[row][key].append(column)

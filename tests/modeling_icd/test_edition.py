@@ -16,7 +16,7 @@ def moved(coder, catalog):
 
 
 def test_a_model_moves_to_the_next_edition(coder):
-    note = "Has waterworks trouble. Treated for infectious gastroenteritis. Known asthma. Has atrial fibrillation."
+    note = "Known asthma. Treated for infectious gastroenteritis. Has atrial fibrillation. Has waterworks trouble."
     before = coder(note)
     assert {entry["code"] for entry in moved(coder, tiny.catalog(NEXT_YEAR))(note)["codes"]} == {
         "A09",

@@ -112,6 +112,7 @@ def test_every_kind_of_model_gives_evidence(kind):
     [
         ({"E11.21": [(0, 9)], "E11": [(50, 59)]}, "E11.21"),  # an ancestor, anywhere
         ({"E11.9": [(0, 15)], "E11.21": [(0, 30)]}, "E11.21"),  # with and without complications, whichever is likelier
+        ({"E11.21": [(21, 41)], "E11.9": [(7, 15)]}, "E11.21"),  # "type 2 diabetes with diabetic nephropathy"
         ({"E11.9": [(0, 8)], "E10.9": [(0, 8)]}, "E11.9"),  # two types of one "diabetes"
         ({"E11.21": [(0, 30)], "E11.319": [(0, 45)]}, "E11.21 E11.319"),  # "diabetes with nephropathy and retinopathy"
         ({"B19.10": [(0, 11)], "B19.20": [(0, 17)]}, "B19.10 B19.20"),  # "hepatitis B and C"

@@ -16,7 +16,12 @@ def suggested(result):
 def test_a_discharge_summary(starter):
     codes = suggested(starter((Path(__file__).parents[2] / "examples" / "discharge-summary.txt").read_text()))
     assert {"I10", "E11.9", "J44.9", "N18.30", "I48.91", "I50.23", "N17.9"} <= codes
-    assert not {code[:3] for code in codes} & {"C50", "J18", "I26", "R07", "R50", "R04"}
+    assert not {code[:3] for code in codes} & {"C50", "J18", "I26", "R07", "R50", "R04", "R69"}
+
+
+def test_a_finding_is_coded_once(starter):
+    note = "Type 2 diabetes with diabetic nephropathy. Her blood count shows iron deficiency anemia."
+    assert suggested(starter(note)) == {"E11.21", "D50.9"}
 
 
 @pytest.mark.parametrize(

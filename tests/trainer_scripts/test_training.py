@@ -37,6 +37,7 @@ def suggested(coder, note):
 
 def test_a_wards_own_wording_is_mined_from_codes_alone(coder):
     assert suggested(coder, "Has waterworks trouble.") == {"N39.0"}
+    assert ("visit",) not in [words for _, words in coder.model.lexical.learned_phrases()]
 
 
 def test_a_span_in_one_note_becomes_a_synonym(run, tmp_path):
