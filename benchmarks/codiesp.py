@@ -29,6 +29,10 @@ SETTINGS = {
         f"en-{name}": Setting("en", options=("--recipe", name))
         for name in ("attention-only", "lexical-only", "thesis-head")
     },
+    "es-spans-four-headed": Setting("es", spans=True, options=("--architecture", "four-headed")),
+    "es-spans-joint": Setting(
+        "es", spans=True, options=("--recipe", "lexical-only", "--set", "quantification_weight=100")
+    ),
     "es-spans-lexical-only": Setting("es", spans=True, options=("--recipe", "lexical-only")),
 }
 

@@ -22,7 +22,7 @@ def base_model_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
 
 def msam_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
     """Thesis, equations 3.5 to 3.10, for one note."""
-    head, synonyms = model.head, model.trained["synonyms"]  # Q: (codes, synonyms, hidden)
+    head, synonyms = model.head, model.synonyms["synonyms"]  # Q: (codes, synonyms, hidden)
     heads = synonyms.shape[1]
     states = model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state  # K: (chunks, tokens, hidden)
     queries = head.query(synonyms).unflatten(-1, (heads, -1))
@@ -33,3 +33,24 @@ def msam_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
     readings = torch.einsum("clmt,cth->clmh", attention, states.tanh()).mean(dim=2)  # 3.8
     targets = head.biaffine(synonyms.mean(dim=1))  # 3.9
     return (readings * targets).sum(dim=-1).max(dim=0).values  # 3.10
+
+
+def four_headed_logits(model: Any, input_ids: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    """Lenc et al., section 3.4, for one note."""
+    states = model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state
+    real, others = states[mask > 0], states[:, 1:][mask[:, 1:] > 0]  # (tokens, hidden)
+    separators = states[torch.arange(len(states)), mask.sum(dim=1) - 1]
+    pooled = {"cls": states[:, 0].mean(dim=0), "sep": separators.mean(dim=0), "mean": others.mean(dim=0)}
+    logits = {}
+    for name, head in model.heads.items():
+        pooling = model.config.main_pooling if name.startswith("main") else model.config.pooling
+        if pooling == "laat":
+            attention = (head.query.weight @ (head.key.weight @ real.T).tanh()).softmax(dim=1)  # (codes, tokens)
+            logits[name] = (head.output.weight * (attention @ real)).sum(dim=1) + head.output.bias
+        else:
+            logits[name] = head.output(torch.cat([pooled[part] for part in pooling.split("+")]))
+    if model.cornet is None:
+        return logits
+    joined = torch.cat(list(logits.values()))
+    joined = joined + model.cornet.up(torch.nn.functional.elu(model.cornet.down(joined.sigmoid())))
+    return dict(zip(logits, joined.split([len(part) for part in logits.values()]), strict=True))

@@ -24,8 +24,8 @@ CODES, TOKENS, CHUNK, OVERLAP = 3681, (1500, 1650, 1800), 512, 255
 def build(folder: str) -> None:
     catalog, settings = builtin_catalog("icd9dx"), {"chunk_size": CHUNK, "chunk_overlap": OVERLAP}
     counts, backbone = dict.fromkeys(catalog.codes[::3][:CODES], 1), Backbone.load(default_encoder("en"))
-    for part in new_model(backbone, catalog, load_language("en"), counts, head="msam", lexical=False, **settings):
-        part.save_pretrained(folder)
+    model, _ = new_model(backbone, catalog, load_language("en"), counts, head="msam", lexical=False, **settings)
+    model.save_pretrained(folder)
 
 
 def contenders(folder: str) -> dict[str, Callable[[], torch.Tensor]]:

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import code, evaluate, prepare, train, update
+from .commands import adapt, code, evaluate, merge, prepare, pretrain, prevalence, push, train, update
 from .formats import printable
 
-_COMMANDS = (code, train, evaluate, prepare, update)
+_COMMANDS = (code, train, adapt, evaluate, prevalence, prepare, pretrain, update, merge, push)
 _PACKAGES = ("modeling_icd", "datasets_scripts", "trainer_scripts", "coding_assistant")
 
 
@@ -32,7 +32,7 @@ def _messages() -> Iterator[None]:
     handler, loggers = logging.StreamHandler(), list(map(logging.getLogger, _PACKAGES))
     handler.setFormatter(_Plain())
     for logger in loggers:
-        logger.setLevel(logging.INFO)
+        logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
         logger.addHandler(handler)
     try:
         yield

@@ -52,4 +52,4 @@ def results_file(output: Path | None, chosen: str | None) -> Iterator[tuple[IO[s
         yield sys.stdout, chosen or "table"
         return
     with private_file(output) as file:
-        yield file, chosen or {".csv": "csv", ".txt": "table"}.get(output.suffix.lower(), "jsonl")
+        yield file, chosen or {".csv": "csv", ".txt": "table", ".svg": "svg"}.get(output.suffix.lower(), "jsonl")

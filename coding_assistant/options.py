@@ -1,18 +1,22 @@
 """Options that several commands share, and what they stand for."""
 
 import codecs
+import logging
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .formats import FORMATS
 
 if TYPE_CHECKING:
-    from datasets_scripts.records import Layout
+    from datasets_scripts.records import Layout, Record
     from modeling_icd import Catalog, ICDCodingPipeline
+    from trainer_scripts import Recipe
+
+logger = logging.getLogger(__name__)
 
 NOTE_COLUMNS = ("text", "id")
-RECORD_COLUMNS = (*NOTE_COLUMNS, "codes", "procedure_codes", "main_code", "evidence", "patient_id")
+RECORD_COLUMNS = (*NOTE_COLUMNS, "codes", "procedure_codes", "main_code", "evidence", "patient_id", "date")
 _SYSTEMS = ("icd10", "icd10who", "icd10cm", "icd10pcs", "icd9cm", "icd9dx", "icd9proc")
 
 
@@ -45,28 +49,50 @@ def layout(arguments: Namespace) -> "Layout":
     return Layout(named, arguments.encoding)
 
 
-def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="M", help="a checkpoint's folder or Hub name (default: the starter model)")
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def add_model(parser: ArgumentParser, required: bool = False) -> None:
+    text = "a checkpoint or an adapter, as a folder or a Hub name" + " (default: the starter model)" * (not required)
+    parser.add_argument("--model", metavar="M", required=required, help=text)
+    parser.add_argument("--base", metavar="M", help="where an adapter's base is, if it has moved")
 
 
 def coder(arguments: Namespace) -> "ICDCodingPipeline":
     from modeling_icd import load_coder
     from modeling_icd.building import starter_checkpoint
 
-    return load_coder(starter_checkpoint() if arguments.model is None else arguments.model)
+    loaded = load_coder(starter_checkpoint() if arguments.model is None else arguments.model, arguments.base)
+    if (precision := getattr(arguments, "precision", None)) is not None:
+        threshold, recall = loaded.model.config.at_precision(precision)
+        logger.info(
+            "A precision of %g takes a threshold of %.2f, and leaves a recall of %.2f on validation",
+            precision,
+            threshold,
+            recall,
+        )
+    return loaded
 
 
-def add_results(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, help="default: table, or what the name of --output suggests")
+def add_precision(parser: ArgumentParser) -> None:
+    parser.add_argument("--precision", type=float, metavar="P", help="suggest fewer, so that this share is right: 0.95")
+
+
+def add_blocks(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--block", action="append", default=[], metavar="I20-I25", help=f"{purpose}; repeatable")
+
+
+def add_results(parser: ArgumentParser, formats: tuple[str, ...] = FORMATS) -> None:
+    parser.add_argument("--format", choices=formats, help="default: table, or what the name of --output suggests")
     parser.add_argument("--output", type=Path, metavar="F", help="a file to write in place of standard output")
 
 
-def check_output(arguments: Namespace, *inputs: str | Path) -> None:
+def check_output(output: Path | None, *inputs: str | Path) -> None:
     from modeling_icd.errors import InputError
 
-    output = arguments.output
     if output and output.is_file() and any(output.resolve().is_relative_to(Path(path).resolve()) for path in inputs):
-        raise InputError(f"{output}: this is an input, and would be lost; name another file for --output")
+        raise InputError(f"{output}: this is an input, and would be lost; name another file to write")
 
 
 def add_checkpoint_output(parser: ArgumentParser) -> None:
@@ -74,18 +100,60 @@ def add_checkpoint_output(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a checkpoint that is there")
 
 
-def add_catalog(parser: ArgumentParser) -> None:
+def add_training(parser: ArgumentParser) -> None:
+    parser.add_argument("--train", type=Path, required=True, metavar="F", help="a table with `text` and `codes`")
+    parser.add_argument("--validation", type=Path, metavar="F", help="default: a part of --train, held out by patient")
+    add_checkpoint_output(parser)
+    parser.add_argument("--recipe", metavar="NAME|FILE", help="default: one that suits the machine and the data")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change the recipe, in TOML: epochs=8"
+    )
+    parser.add_argument("--seed", type=int)
+
+
+def recipe(arguments: Namespace, default: str | None, changes: dict[str, Any] | None = None) -> "Recipe":
+    from trainer_scripts.recipe import load_recipe, read_settings
+
+    settings = [read_settings(f"--set {change}", change) for change in arguments.set]
+    return load_recipe(arguments.recipe or default, changes or {}, given(arguments, "seed"), *settings)
+
+
+def training_records(arguments: Namespace, codes: "Catalog") -> tuple[list["Record"], list["Record"] | None]:
+    from datasets_scripts.records import read_records
+
+    records = list(read_records(arguments.train, codes, layout(arguments)))
+    return records, arguments.validation and list(read_records(arguments.validation, codes, layout(arguments)))
+
+
+def add_cleaning(parser: ArgumentParser) -> None:
+    parser.add_argument("--cleaning", type=Path, metavar="F", help="what to remove from notes (default: ICD codes)")
+
+
+def cleaning(arguments: Namespace) -> dict[str, Any]:
+    from datasets_scripts.tables import located
+    from modeling_icd.cleaning import Cleaning
+    from trainer_scripts.recipe import read_settings
+
+    rules = read_settings(arguments.cleaning) if arguments.cleaning else {}
+    with located(str(arguments.cleaning)):
+        Cleaning.of(rules)
+    return rules
+
+
+def add_catalog(parser: ArgumentParser, synonyms: bool = True, default: str = "icd10cm") -> None:
     parser.add_argument(
         "--catalog",
         action="append",
         metavar="C",
-        help="icd10cm (the default), icd10pcs, icd10who, icd9cm, or a table with `code` and `description`; repeatable",
+        help=f"icd10cm, icd10pcs, icd10who, icd9cm, or a table of `code` and `description`; repeatable (default: {default})",
     )
     parser.add_argument("--code-system", choices=_SYSTEMS, help="the system of a table's codes (default: icd10)")
+    parser.set_defaults(synonyms=[])
+    if not synonyms:
+        return
     parser.add_argument(
         "--synonyms",
         action="append",
-        default=[],
         metavar="F",
         help="a table, MRCONSO.RRF, an .obo file, icd-maps, or wikidata (which goes online); repeatable",
     )

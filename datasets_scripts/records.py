@@ -4,8 +4,8 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +47,16 @@ class Record:
     codes: tuple[Code, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     patient_id: str | None = None
+    date: str | None = None  # as typed
+    group: str | None = None
+    main_code: Code | None = None  # it is among `codes` too
+    only_main: bool = False  # the record gives no list of codes, so it does not say that the note has no others
+
+    def recoded(self, change: Callable[[Code], Code | None]) -> "Record":
+        """The record with each code changed, or left out where `change` gives None."""
+        codes = tuple(dict.fromkeys(filter(None, map(change, self.codes))))
+        evidence = tuple(Evidence(code, span.parts) for span in self.evidence if (code := change(span.code)))
+        return replace(self, codes=codes, evidence=evidence, main_code=self.main_code and change(self.main_code))
 
 
 def read_notes(sources: Iterable[str | Path], layout: Layout | None = None) -> Iterator[Record]:
@@ -61,7 +71,7 @@ def read_notes(sources: Iterable[str | Path], layout: Layout | None = None) -> I
 
 def read_records(path: str | Path, catalog: Catalog, layout: Layout | None = None) -> Iterator[Record]:
     """Stream coded records. Codes are read in the catalog's systems, and need not be in the catalog."""
-    for number, row in enumerate((layout or Layout()).rows(Path(path), ["text", "codes"]), 1):
+    for number, row in enumerate((layout or Layout()).rows(Path(path), ["text"]), 1):
         with located(row.place):
             record = _coded(_note(row.cells, number), row.cells, catalog)
         yield record
@@ -105,19 +115,31 @@ def _typed(cell: Any) -> str:
 def _note(cells: dict[str, Any], number: int) -> Record:
     if isinstance(cells["text"], list | dict | bytes):
         raise InputError("the text must be one string")
-    patient = _typed(cells.get("patient_id")).strip() or None
-    return Record(_typed(cells.get("id")) or str(number), _typed(cells["text"]), patient_id=patient)
+    patient, date, group = (_typed(cells.get(name)).strip() or None for name in ("patient_id", "date", "group"))
+    return Record(
+        _typed(cells.get("id")) or str(number), _typed(cells["text"]), patient_id=patient, date=date, group=group
+    )
 
 
 def _coded(note: Record, cells: dict[str, Any], catalog: Catalog) -> Record:
+    if not cells.keys() & {"codes", "main_code", "procedure_codes"}:
+        raise InputError("no column 'codes' or 'main_code'; rename the column, or name yours with --codes-column")
     diagnoses = [system for system in catalog.systems if not system.is_procedure]
     procedures = [system for system in catalog.systems if system.is_procedure]
     apart = "procedure_codes" in cells and diagnoses
-    codes = parse_codes(cells["codes"], diagnoses if apart else catalog.systems, catalog)
-    codes += parse_codes(cells.get("main_code"), diagnoses, catalog)
+    codes = parse_codes(cells.get("codes"), diagnoses if apart else catalog.systems, catalog)
     codes += parse_codes(cells.get("procedure_codes"), procedures, catalog)
-    evidence = _evidence(cells.get("evidence"), codes, len(note.text))
-    return Record(note.id, note.text, tuple(dict.fromkeys(codes)), evidence, note.patient_id)
+    if len(mains := parse_codes(cells.get("main_code"), diagnoses, catalog)) > 1:
+        raise InputError(f"main_code holds {len(mains)} codes; keep one there, and put the others in codes")
+    every = list(dict.fromkeys(codes + mains))
+    evidence = _evidence(cells.get("evidence"), every, len(note.text))
+    return replace(
+        note,
+        codes=tuple(every),
+        evidence=evidence,
+        main_code=next(iter(mains), None),
+        only_main=bool(mains and not codes),
+    )
 
 
 def parse_codes(cell: Any, systems: Sequence[System], catalog: Catalog | tuple[()] = ()) -> list[Code]:

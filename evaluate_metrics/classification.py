@@ -12,6 +12,10 @@ class PrecisionRecall(NamedTuple):
     recall: float
     f1: float
 
+    @property
+    def harmonic(self) -> float:
+        return float(ratio(2 * self.precision * self.recall, self.precision + self.recall))
+
 
 def code_counts(truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each code: the notes in which it is rightly chosen, chosen, and true."""
@@ -37,3 +41,22 @@ def macro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:
     right, picks, positives = code_counts(truth, chosen)
     scores = ratio(right, picks), ratio(right, positives), ratio(2 * right, picks + positives)
     return PrecisionRecall(*(float(ratio(score.sum(), np.count_nonzero(positives))) for score in scores))
+
+
+def harmonic_macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """2PR / (P + R) of macro precision and recall: the "macro-F1" in the tables of Mullenbach et al. and of the thesis."""
+    return macro_scores(truth, chosen).harmonic
+
+
+def exact_match_ratio(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """The share of notes whose chosen codes are exactly the true ones."""
+    truth, chosen = paired(truth, chosen, bool)
+    return float(ratio(np.count_nonzero((truth == chosen).all(axis=1)), len(truth)))
+
+
+def by_protocol(truth: np.ndarray, other: np.ndarray, protocol: str = "all") -> tuple[np.ndarray, np.ndarray]:
+    """`all` keeps every code. `edin` drops those that no note has, as Edin et al. (2023) do for all metrics but AUC."""
+    if protocol not in ("all", "edin"):
+        raise ValueError(f"the protocol is 'all' or 'edin', not {protocol!r}")
+    truth, other = paired(truth, other)
+    return (truth, other) if protocol == "all" else (truth[:, (present := truth.any(axis=0))], other[:, present])

@@ -41,6 +41,12 @@ class Ranking:
         """For each note, the true codes among its k best, over k."""
         return self._by_note(self._within(k)) / k
 
+    def recall_at(self, k: int) -> np.ndarray:
+        return ratio(self._by_note(self._within(k)), self.positives)
+
+    def r_precision(self) -> np.ndarray:
+        return ratio(self._by_note(self._within(self.positives[self.notes])), self.positives)
+
     def average_precision(self, depth: int = 1000) -> np.ndarray:
         """For each note, the sum of the precision at each true code in its `depth` best, over all its true codes."""
         return ratio(self._by_note(self.hits / self.reached * self._within(depth)), self.positives)
@@ -59,3 +65,21 @@ def mean_average_precision(truth: np.ndarray, scores: np.ndarray, depth: int = 1
     """The mean of `Ranking.average_precision` over the notes that have a true code."""
     ranking = Ranking(truth, scores)
     return ranking.mean_over_coded(ranking.average_precision(depth))
+
+
+def recall_at_k(truth: np.ndarray, scores: np.ndarray, k: int) -> float:
+    """The mean over the notes that have a true code of (true codes among the k best) / (true codes)."""
+    ranking = Ranking(truth, scores)
+    return ranking.mean_over_coded(ranking.recall_at(k))
+
+
+def r_precision(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The mean over the notes that have a true code of the precision at R, the note's number of true codes."""
+    ranking = Ranking(truth, scores)
+    return ranking.mean_over_coded(ranking.r_precision())
+
+
+def hit_at_k(main: np.ndarray, scores: np.ndarray, k: int = 1) -> float:
+    """The share of notes whose main diagnosis, a column of `scores` or else -1, is among the k best. At 1, accuracy."""
+    truth = np.asarray(main)[:, None] == np.arange(np.shape(scores)[-1])
+    return float(Ranking(truth, scores).recall_at(k).mean())

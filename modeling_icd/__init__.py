@@ -5,9 +5,10 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from .catalog import Catalog
 from .codes import Code, System
-from .configuration import ChunkedMSAMConfig
+from .configuration import TASK, ChunkedMSAMConfig, FourHeadedConfig
 from .errors import InputError
-from .loading import TASK, load_coder
+from .loading import load_coder
+from .modeling_four_headed import FourHeadedForICD
 from .modeling_msam import ChunkedMSAMForICD
 from .pipeline import ICDCodingPipeline
 from .processing import ICDProcessor
@@ -17,6 +18,8 @@ __all__ = [
     "ChunkedMSAMConfig",
     "ChunkedMSAMForICD",
     "Code",
+    "FourHeadedConfig",
+    "FourHeadedForICD",
     "ICDCodingPipeline",
     "ICDProcessor",
     "InputError",
@@ -24,7 +27,8 @@ __all__ = [
     "load_coder",
 ]
 
-AutoConfig.register(ChunkedMSAMConfig.model_type, ChunkedMSAMConfig)
-AutoModel.register(ChunkedMSAMConfig, ChunkedMSAMForICD)
-AutoProcessor.register(ChunkedMSAMConfig, ICDProcessor)
+for _model in (ChunkedMSAMForICD, FourHeadedForICD):
+    AutoConfig.register(_model.config_class.model_type, _model.config_class)
+    AutoModel.register(_model.config_class, _model)
+    AutoProcessor.register(_model.config_class, ICDProcessor)
 PIPELINE_REGISTRY.register_pipeline(TASK, ICDCodingPipeline, pt_model=AutoModel, type="text")

@@ -37,7 +37,12 @@ class Catalog:
                 names[code] = [name]
             elif name and name not in known:
                 names[code] = [*known, name]
-        return Catalog(dict(sorted(names.items())), self.edition, added=self.added)
+        extended = Catalog(dict(sorted(names.items())), self.edition, added=self.added)
+        return (
+            replace(extended, known_subdivided=extended.subdivided | self.known_subdivided)
+            if self.known_subdivided
+            else extended
+        )
 
     def with_synonyms(self, source: str, rows: Iterable[tuple[Code, str]]) -> "Catalog":
         """A copy with more synonyms for its own codes. It remembers them, so that they can follow to a new edition."""

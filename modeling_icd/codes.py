@@ -111,6 +111,18 @@ class Code(NamedTuple):
         """The top of this code's family: E11 for E11.21."""
         return Code(self.system, self.text[:3] if self.system is System.ICD10PCS else self.text.partition(".")[0])
 
+    def cut(self, level: int | None) -> "Code":
+        """At 3 characters a code is its category, whatever that one's length, and at 4 it has one more."""
+        if level is None:
+            return self
+        extra = level - 3 + (level > 3 and self.system is not System.ICD10PCS)
+        return Code(self.system, self.text[: len(self.category.text) + extra])
+
+    @property
+    def can_be_main(self) -> bool:
+        """A procedure cannot be a main diagnosis, and nor can an external cause."""
+        return not self.system.is_procedure and self.text[0] not in ("E" if self.system is System.ICD9CM else "VWXY")
+
     @property
     def parent(self) -> "Code | None":
         """The code one level up, or None for a category. Placeholders before a seventh character are no level."""

@@ -29,20 +29,24 @@ def encode_sequences(encoder: Any, input_ids: Tensor, lengths: Tensor) -> Tensor
     for length in lengths.unique().tolist():
         for rows in (lengths == length).nonzero()[:, 0].split(max(1, budget // length)):
             # Checkpointing runs the layers again outside this context, and must meet the same operations there.
-            with nullcontext() if encoder.training and encoder.is_gradient_checkpointing else FastProducts():
+            with (
+                nullcontext()
+                if encoder.training and getattr(encoder, "is_activation_checkpointing", True)
+                else FastProducts()
+            ):
                 states.append(encoder(input_ids=input_ids[rows, :length]).last_hidden_state.flatten(0, 1))
             places.append((starts[rows, None] + torch.arange(length)).flatten())
     return torch.cat(states)[torch.cat(places).argsort()].float()
 
 
 def encode_notes(encoder: Any, input_ids: Tensor, attention_mask: Tensor) -> list[NoteStates]:
-    """Encode the processor's (notes, chunks, tokens) ids."""
+    """Encode the processor's (notes, chunks, tokens) ids. With no encoder, the states have no width."""
     lengths = attention_mask.sum(-1).cpu()  # (notes, chunks)
     real = lengths > 0
-    if real.any():
+    if encoder is not None and real.any():
         states = encode_sequences(encoder, input_ids[real], lengths[real])
     else:
-        states = torch.zeros(0, encoder.config.hidden_size, device=input_ids.device)
+        states = torch.zeros(int(lengths.sum()), 0, device=input_ids.device)
     notes = zip(states.split(lengths.sum(1).tolist()), lengths.tolist(), strict=True)
     return [NoteStates(note, [length for length in chunks if length]) for note, chunks in notes]
 

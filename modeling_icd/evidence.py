@@ -22,34 +22,40 @@ def find_evidence(
     """For these positions in `reading.columns`, the spans, best first. `offsets` are those of the note's tokens."""
     if not len(positions):
         return []
-    lexical = [_matched_spans(reading, column) for column in reading.columns[positions].tolist()]
+    lexical = [_matched_spans(model, reading, column) for column in reading.columns[positions].tolist()]
     logits = reading.attention_logits[positions].tolist() if reading.attention_logits is not None else []
     wanted = [row for row, logit in enumerate(logits) if logit > _TRUSTED or not lexical[row][0]]
     shares = model.token_shares(reading, positions[wanted]) if wanted else None
     if shares is not None:
         for row, span in zip(wanted, _attended_spans(model, shares.float().cpu().numpy(), text, offsets), strict=True):
             spans, best = lexical[row]
-            spans.insert(0 if best < min(logits[row], -4) else len(spans), span)
+            if span is not None:
+                spans.insert(0 if best < min(logits[row], -4) else len(spans), span)
     return [[_entry(span, text) for span in _apart(spans)] for spans, _ in lexical]
 
 
-def _matched_spans(reading: Reading, column: int) -> tuple[list[Span], float]:
+def _matched_spans(model: ICDModel, reading: Reading, column: int) -> tuple[list[Span], float]:
     if reading.candidates is None or reading.evidence is None:
         return [], -np.inf
     matches = reading.candidates.matches
     rows = np.flatnonzero(matches.codes == column)
+    if model.categories is not None:
+        rows = np.union1d(rows, np.flatnonzero(model.categories[matches.codes].cpu().numpy() == column))
     scores = reading.evidence[rows].float().cpu().numpy()
     best = scores.max(initial=-np.inf)
     rows = rows[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > best - _WEAKER)]]
     return [(int(matches.spans[row, 0]), int(matches.spans[row, 1]), int(matches.flags[row])) for row in rows], best
 
 
-def _attended_spans(model: ICDModel, shares: np.ndarray, text: str, offsets: np.ndarray) -> list[Span]:
+def _attended_spans(model: ICDModel, shares: np.ndarray, text: str, offsets: np.ndarray) -> list[Span | None]:
     """The run of tokens around each code's peak of attention, widened to whole words."""
     words = split_words(text, model.language)
     flags = find_assertions(words, model.language).flags
-    spans = []
+    spans: list[Span | None] = []
     for share in (shares * (offsets[:, 1:] > offsets[:, :1])).T:
+        if not share.any():
+            spans.append(None)
+            continue
         first = last = peak = int(share.argmax())
         strong = share > 0.25 * share[peak]
         while first > 0 and strong[first - 1]:

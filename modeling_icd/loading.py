@@ -4,18 +4,17 @@ from pathlib import Path
 
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
-from transformers import AutoConfig, pipeline
+from transformers import AutoConfig, AutoModel
 
-from .configuration import ICDConfig
+from .configuration import TASK, ICDConfig
 from .errors import InputError
 from .pipeline import ICDCodingPipeline
 
-TASK = "icd-coding"
 UNFINISHED = ".unfinished"  # the folder inside a checkpoint's in which training works
 
 
-def load_coder(checkpoint: str | Path) -> ICDCodingPipeline:
-    """The pipeline for a folder, or for a repository on the Hub."""
+def load_coder(checkpoint: str | Path, base: str | Path | None = None) -> ICDCodingPipeline:
+    """The pipeline for a folder, or for a repository on the Hub. `base` is where an adapter's base has moved to."""
     folder = Path(checkpoint)
     if folder.exists() and not (folder / "config.json").is_file():
         if (folder / UNFINISHED).exists():
@@ -28,8 +27,9 @@ def load_coder(checkpoint: str | Path) -> ICDCodingPipeline:
         config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
         if not isinstance(config, ICDConfig):
             raise InputError(f"this is a {config.model_type} model and codes nothing; use it as --encoder of icd train")
-        coder = pipeline(TASK, model=str(checkpoint), config=config)
-        if len(coder.tokenizer) <= len(coder.tokenizer.all_special_ids):
+        model = AutoModel.from_pretrained(checkpoint, config=config, base=base, trust_remote_code=False)
+        coder = ICDCodingPipeline(model=model, processor=model.processor, task=TASK)
+        if len(model.processor.tokenizer) <= len(model.processor.tokenizer.all_special_ids):
             raise InputError("the checkpoint's tokenizer has no vocabulary; copy it again")
         return coder
     except InputError as error:

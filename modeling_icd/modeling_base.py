@@ -1,24 +1,34 @@
 """What every architecture has: an encoder, a catalog, the lexical branch, and one way from notes to logits."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .catalog import Catalog
+from .checkpoints import Checkpoint
+from .codes import Code
 from .configuration import ICDConfig
 from .encoding import NoteStates, encode_notes
 from .errors import InputError
 from .language import Language
-from .lexical import Candidates, LexicalBranch
+from .lexical import Candidates, LexicalBranch, hold_down, span_loss
 from .processing import texts_of
+from .quantifier import PrevalenceMLP
 from .tables import Tables, pack, unpack
 
 UNSCORED = -30.0  # the logit of a code that was not shortlisted, and of every code for an empty note
+NO_LABEL = -100
+
+
+def summed_cross_entropy(logits: Tensor, labels: Tensor, weight: Tensor | None = None) -> Tensor:
+    return binary_cross_entropy_with_logits(logits.float(), labels, weight, reduction="sum")
 
 
 @dataclass
@@ -29,6 +39,13 @@ class Prepared:
     candidates: Candidates | None = None  # found with the note's patient left out of the memory
     own_codes: np.ndarray | None = None  # the columns of that patient's codes, once for each note that has them
     good_spans: np.ndarray | None = None  # for each match, whether a coder marked those words for that code
+    own_mains: np.ndarray | None = None  # likewise, the patient's main diagnoses
+    ngram_scores: np.ndarray | None = None
+
+
+class Truth(NamedTuple):
+    labels: Tensor | None  # for each column; None where the record has no list of codes
+    main: int | None
 
 
 @dataclass
@@ -42,7 +59,8 @@ class Reading:
     evidence: Tensor | None = None  # for each lexical match
     attention_logits: Tensor | None = None  # for each of `columns`
     attended: Any = None  # what the head needs to look at `columns` again
-    loss: Tensor | float = field(default=0.0)
+    main: tuple[Tensor, Tensor] | None = None  # the columns that can be the main diagnosis, and their probabilities
+    loss: Tensor | float = 0.0
 
 
 @dataclass
@@ -51,24 +69,36 @@ class ICDOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    main_logits: Tensor | None = None  # the same columns; their softmax is the main diagnosis's distribution
     readings: list[Reading] | None = None
 
 
-class ICDModel(PreTrainedModel):
+class ICDModel(Checkpoint):
     config_class: type[ICDConfig] = ICDConfig
     base_model_prefix = "icd"
     accepts_loss_kwargs = False
     supports_gradient_checkpointing = True
     _supports_sdpa = True
-    _keep_in_fp32_modules_strict: ClassVar = ["head", "scorer", "synonyms"]
+    _keep_in_fp32_modules_strict: ClassVar = ["head", "heads", "cornet", "scorer", "synonyms", "rarity", "quantifier"]
 
     def __init__(self, config: ICDConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
         self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
         if getattr(self.encoder, "pooler", None) is not None:
             self.encoder.pooler = None  # it would get no gradient, which stops training on several processes
-        self.vocabulary = Tables(config.table_shapes, catalog=torch.uint8, language=torch.uint8)
+        self.vocabulary = Tables(config.table_shapes, catalog=torch.uint8, language=torch.uint8, card=torch.uint8)
+        self.trained = Tables(config.table_shapes, columns=torch.int64, counts=torch.int32)  # the training notes' codes
+        self.population = Tables(config.table_shapes, statistics=torch.uint8)  # see `quantification.Population`
+        self.quantifier = self._new_quantifier()
         self.lexical = LexicalBranch(config.table_shapes) if config.lexical else None
+
+    def _new_quantifier(self) -> PrevalenceMLP | None:
+        codes, hidden = len(self.trained["columns"]), self.config.quantifier_hidden
+        return PrevalenceMLP(codes, hidden).to(self.encoder.device) if codes and hidden else None
+
+    def reset_quantifier(self, hidden: int) -> None:
+        self.config.quantifier_hidden = hidden
+        self.quantifier = self._new_quantifier()
 
     @classmethod
     def _can_set_attn_implementation(cls) -> bool:
@@ -78,19 +108,15 @@ class ICDModel(PreTrainedModel):
         return attn_implementation  # only the encoder has such attention, and it checks for itself
 
     def _init_weights(self, module: nn.Module) -> None:
-        if start := getattr(module, "start", None):
-            start()
+        """Not here: transformers would pass over a head whose weights all lie in its layers. See `start`."""
 
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
-        """As in transformers, but weights that are missing are an error: random ones would give wrong codes."""
-        wanted = kwargs.pop("output_loading_info", False)
-        model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
-        if lost := sorted(report["missing_keys"]) + sorted(key[0] for key in report["mismatched_keys"]):
-            raise InputError(f"the checkpoint lacks {len(lost)} of its tensors, such as {lost[0]}; copy it again")
-        if model.config.num_labels != len(model.catalog):
-            raise InputError("the checkpoint's config and weights list different codes; copy it again")
-        return (model, report) if wanted else model
+    @torch.no_grad()
+    def start(self) -> None:
+        """Give every part but the encoder its first weights."""
+        for part in (child for child in self.children() if child is not self.encoder):
+            for module in part.modules():
+                if start := getattr(module, "start", None):
+                    start()
 
     @property
     def catalog(self) -> Catalog:
@@ -106,9 +132,94 @@ class ICDModel(PreTrainedModel):
         self.config.id2label = dict(enumerate(catalog.labels))
         self.config.label2id = {label: column for column, label in self.config.id2label.items()}
 
-    def read(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
+    def set_counts(self, counts: Mapping[Code, int]) -> None:
+        codes = sorted(counts)
+        columns = torch.tensor([self.catalog.index[code] for code in codes])
+        self.trained.store(columns=columns, counts=torch.tensor([counts[code] for code in codes]))
+
+    @property
+    def counts(self) -> dict[Code, int]:
+        """The codes of the training notes, with their numbers of notes."""
+        pairs = zip(self.trained["columns"].tolist(), self.trained["counts"].tolist(), strict=True)
+        return {self.catalog.codes[column]: count for column, count in pairs}
+
+    @property
+    def main_counts(self) -> dict[Code, int]:
+        return {}
+
+    @property
+    def has_main(self) -> bool:
+        return False
+
+    @property
+    def lists_codes(self) -> bool:
+        """False for a model that knows only the main diagnosis."""
+        return True
+
+    @property
+    def categories(self) -> Tensor | None:
+        """For each column, that of its category, if the model answers at two levels."""
+        return None
+
+    @property
+    def needs_states(self) -> bool:
+        return True
+
+    def as_label(self, code: Code) -> Code:
+        """A code at the finest level that the model answers at."""
+        return code
+
+    def calibrated(self, logits: Tensor) -> Tensor:
+        return self.config.calibration["scale"] * logits + self.config.calibration["shift"]
+
+    def search(self, text: str) -> Prepared:
+        """What the model takes from a cleaned note's characters."""
+        return Prepared(None, self.lexical.find(text) if self.lexical else None)
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor) -> list[NoteStates]:
+        return encode_notes(self.encoder if self.needs_states else None, input_ids, attention_mask)
+
+    def read(self, note: NoteStates, prepared: Prepared, truth: Truth | None) -> Reading:
         """Score a note that has at least one token."""
         raise NotImplementedError
+
+    def _counts_of(self, columns: Tensor, prepared: Prepared) -> Tensor:
+        """The training notes that have each of these codes, without those of the note's own patient."""
+        counts = self.trained["counts"].new_zeros(self.config.num_labels, dtype=torch.float32)
+        counts[self.trained["columns"]] = self.trained["counts"].float()
+        if prepared.own_codes is not None:
+            own = torch.from_numpy(prepared.own_codes).to(counts.device)
+            counts.index_add_(0, own, counts.new_ones(len(own)), alpha=-1)
+        return counts[columns]
+
+    def _read_lexically(
+        self,
+        note: NoteStates,
+        prepared: Prepared,
+        columns: Tensor,
+        labels: Tensor | None,
+        attention: tuple[Tensor, Tensor] | None = None,
+    ) -> Reading:
+        """Score the matched codes, then any others in `columns`. `attention` is the matcher's cosines and logits."""
+        found, counts = prepared.candidates, self._counts_of(columns, prepared)
+        assert self.lexical is not None and found is not None
+        if not len(columns):
+            return Reading(note, found, columns, counts)
+        cosines, attention_logits = attention or (torch.full_like(counts, 0.5), torch.zeros_like(counts))
+        scores = self.lexical(found, columns.cpu().numpy(), counts, cosines, attention_logits)
+        reading = Reading(note, found, columns, scores.logits.float(), scores.evidence, attention and attention_logits)
+        weight = torch.ones_like(counts)
+        if self.config.asserted_only:
+            denied = torch.from_numpy(np.pad(found.denied, (0, len(columns) - len(found.codes)))).to(counts.device)
+            reading.logits, weight = hold_down(reading.logits, denied), (~denied).float()
+        if labels is not None:
+            truth, matched = labels[columns], slice(len(found.codes))
+            reading.loss = summed_cross_entropy(scores.logits, truth, weight)
+            if self.training:  # each part must also do well alone
+                reading.loss += 0.5 * summed_cross_entropy(scores.unopposed[matched], truth[matched], weight[matched])
+                reading.loss += span_loss(found, scores.evidence, prepared.good_spans)
+                reading.loss += 0.3 * summed_cross_entropy(attention_logits, truth, weight) if attention else 0
+        return reading
 
     def token_shares(self, reading: Reading, positions: Tensor) -> Tensor | None:
         """(tokens, codes): where the head looked, for these positions in `reading.columns`."""
@@ -122,9 +233,8 @@ class ICDModel(PreTrainedModel):
         _, chunks, width = input_ids.shape
         if width > self.config.chunk_size or (chunks > 1 and width < self.config.chunk_size):
             raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
-        if known is None:
-            known = [Prepared(None, self.lexical.find(text) if self.lexical else None) for text in texts_of(characters)]
-        notes = encode_notes(self.encoder, input_ids, mask)
+        known = known or [self.search(text) for text in texts_of(characters)]
+        notes = self.encode(input_ids, mask)
         return [replace(before, states=note) for before, note in zip(known, notes, strict=True)]
 
     def forward(
@@ -134,26 +244,35 @@ class ICDModel(PreTrainedModel):
         offsets: Tensor | None = None,
         characters: Tensor | None = None,
         labels: Tensor | None = None,
+        main_labels: Tensor | None = None,
         prepared: list[Prepared] | None = None,
         output_readings: bool = False,
     ) -> ICDOutput:
-        """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code. The loss is the binary
-        cross-entropy, summed over codes and averaged over notes."""
+        """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code, and `main_labels` is each
+        note's main diagnosis as a column. A note with no such label has -100 there. The loss is the cross-entropy, summed
+        over codes and heads, and averaged over notes."""
         if prepared is None or any(known.states is None for known in prepared):
             prepared = self._prepare(input_ids, attention_mask, characters, prepared)
         logits = torch.full((len(prepared), self.config.num_labels), UNSCORED, device=self.device)
-        readings = []
+        main_logits = logits.clone() if self.has_main else None
+        readings, labelled = [], labels is not None or main_labels is not None
         for row, known in enumerate(prepared):
             assert known.states is not None
             note = NoteStates(known.states.states.to(logits), known.states.lengths)
             if not note.lengths:
                 readings.append(Reading(note, None, logits.new_zeros(0).long(), logits.new_zeros(0)))
                 continue
-            readings.append(self.read(note, known, None if labels is None else labels[row].to(logits)))
-            logits[row, readings[-1].columns] = readings[-1].logits.float()
+            truth = Truth(
+                labels[row].to(logits) if labels is not None and labels[row, 0] >= 0 else None,
+                int(main_labels[row]) if main_labels is not None and main_labels[row] >= 0 else None,
+            )
+            readings.append(reading := self.read(note, known, truth if labelled else None))
+            logits[row, reading.columns] = reading.logits.float()
+            if main_logits is not None and reading.main is not None:
+                main_logits[row, reading.main[0]] = reading.main[1].clamp(min=1e-12).log()
         loss = None
-        if labels is not None:
+        if labelled:
             # Every weight takes part, so that a batch of empty notes, or with no marked span, is like any other.
             idle = sum(weight.flatten()[0] * 0 for weight in self.parameters() if weight.requires_grad)
             loss = logits.new_zeros(()) + sum(reading.loss for reading in readings) / len(prepared) + idle
-        return ICDOutput(loss=loss, logits=logits, readings=readings if output_readings else None)
+        return ICDOutput(loss, logits, main_logits, readings if output_readings else None)

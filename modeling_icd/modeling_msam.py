@@ -2,24 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import PreTrainedModel
 
 from .configuration import ChunkedMSAMConfig
 from .encoding import NoteStates
 from .heads import CodeSide, LinearHead, MatcherHead, MultiSynonymHead
-from .lexical import Candidates, hold_down, span_loss
-from .modeling_base import ICDModel, Prepared, Reading
+from .modeling_base import ICDModel, Prepared, Reading, Truth, summed_cross_entropy
 from .tables import Tables
 
 _PROPOSALS = 96  # trained codes that the attention adds to the lexical shortlist
-
-
-def _cross_entropy(logits: Tensor, labels: Tensor, weight: Tensor | None = None) -> Tensor:
-    return binary_cross_entropy_with_logits(logits.float(), labels, weight, reduction="sum")
 
 
 class ChunkedMSAMForICD(ICDModel):
@@ -29,8 +22,7 @@ class ChunkedMSAMForICD(ICDModel):
 
     def __init__(self, config: ChunkedMSAMConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config, encoder)
-        # The codes of the training notes: their columns, their numbers of notes and their frozen synonym embeddings.
-        self.trained = Tables(config.table_shapes, columns=torch.int64, counts=torch.int32, synonyms=torch.float32)
+        self.synonyms = Tables(config.table_shapes, synonyms=torch.float32)  # frozen embeddings, for each trained code
         hidden = config.encoder_config.hidden_size
         self.head: LinearHead | MultiSynonymHead | None = None
         if config.head == "linear":
@@ -42,23 +34,24 @@ class ChunkedMSAMForICD(ICDModel):
     def _trained_side(self, head: MultiSynonymHead) -> CodeSide:
         """The code-side projections, computed once for as long as the weights stay as they are."""
         if torch.is_grad_enabled():
-            return head.code_side(self.trained["synonyms"])
+            return head.code_side(self.synonyms["synonyms"])
         state = [(weight.data_ptr(), weight._version) for weight in head.parameters()]
-        cache: dict[str, Any] = self.trained.derived("side", dict)
+        cache: dict[str, Any] = self.synonyms.derived("side", dict)
         if cache.get("state") != state:
-            cache.update(state=state, side=head.code_side(self.trained["synonyms"]))
+            cache.update(state=state, side=head.code_side(self.synonyms["synonyms"]))
         return cache["side"]
 
-    def _counts(self, prepared: Prepared) -> Tensor:
-        counts = self.trained["counts"].float()
-        if prepared.own_codes is None:
-            return counts
-        own = torch.searchsorted(self.trained["columns"], torch.from_numpy(prepared.own_codes).to(counts.device))
-        return counts - own.bincount(minlength=len(counts))
+    @property
+    def needs_states(self) -> bool:
+        return self.head is not None
 
-    def read(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
-        if prepared.candidates is not None:
-            return self._read_shortlist(note, prepared.candidates, prepared, labels)
+    def read(self, note: NoteStates, prepared: Prepared, truth: Truth | None) -> Reading:
+        labels = truth.labels if truth else None
+        reading = (self._read_trained if prepared.candidates is None else self._read_shortlist)(note, prepared, labels)
+        reading.logits = self.calibrated(reading.logits)
+        return reading
+
+    def _read_trained(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
         assert self.head is not None
         columns, attended, weight = self.trained["columns"], None, None
         if isinstance(self.head, LinearHead):
@@ -66,52 +59,35 @@ class ChunkedMSAMForICD(ICDModel):
         else:
             logits = self.head(note, attended := self._trained_side(self.head))
         if isinstance(self.head, MatcherHead):
-            counts = self._counts(prepared)
+            counts = self._counts_of(columns, prepared)
             # A code of this patient alone is always right here, and would teach that rare codes are likely.
             logits, weight = self.head.logits(logits, counts), (counts > 0).float()
         reading = Reading(note, None, columns, logits, attention_logits=logits, attended=attended)
         if labels is not None:
-            reading.loss = _cross_entropy(logits, labels[columns], weight)
+            reading.loss = summed_cross_entropy(logits, labels[columns], weight)
         return reading
 
-    def _read_shortlist(
-        self, note: NoteStates, found: Candidates, prepared: Prepared, labels: Tensor | None
-    ) -> Reading:
+    def _read_shortlist(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
         """Shortlist, then attend: the matched codes, and the trained codes that look likeliest at a glance."""
-        assert self.lexical is not None
-        head, trained, all_counts = self.head, self.trained["columns"], self._counts(prepared)
+        found, head, trained = prepared.candidates, self.head, self.trained["columns"]
+        assert self.lexical is not None and found is not None
         columns = torch.from_numpy(found.codes).to(trained.device)
         if isinstance(head, MatcherHead) and len(trained):
-            open_codes = ((all_counts > 0) & ~torch.isin(trained, columns)).nonzero()[:, 0]
+            counts = self._counts_of(trained, prepared)
+            open_codes = ((counts > 0) & ~torch.isin(trained, columns)).nonzero()[:, 0]
             with torch.no_grad():
-                glance = head.glance(note, self._trained_side(head), all_counts)[open_codes]
+                glance = head.glance(note, self._trained_side(head), counts)[open_codes]
             columns = torch.cat([columns, trained[open_codes[glance.topk(min(_PROPOSALS, len(glance))).indices]]])
-        if not len(columns):
-            return Reading(note, found, columns, all_counts.new_zeros(0))
-        slots = torch.searchsorted(trained, columns)
-        counts = torch.cat([all_counts, all_counts.new_zeros(1)])[slots] * torch.isin(columns, trained)
-        cosines, attention_logits, attended = torch.full_like(counts, 0.5), torch.zeros_like(counts), None
-        if isinstance(head, MatcherHead):
-            # A trained code has its chosen synonyms. Any other has the term that matched it, made from word vectors.
-            synonyms = counts.new_zeros(len(columns), self.config.num_synonyms, note.states.shape[1])
-            synonyms[: len(found.codes)] = self.lexical.term_vectors(found).to(synonyms)[:, None]
-            synonyms[counts > 0] = self.trained["synonyms"][slots[counts > 0]].to(synonyms)
-            cosines = head(note, attended := head.code_side(synonyms)).float()
-            attention_logits = head.logits(cosines, counts)
-        scores = self.lexical(found, columns.cpu().numpy(), counts, cosines, attention_logits)
-        reading = Reading(note, found, columns, scores.logits, scores.evidence, attention_logits, attended)
-        weight = torch.ones_like(counts)
-        if self.config.asserted_only:
-            denied = torch.from_numpy(np.pad(found.denied, (0, len(columns) - len(found.codes)))).to(counts.device)
-            reading.logits, weight = hold_down(scores.logits, denied), (~denied).float()
-        if labels is not None:
-            truth, matched = labels[columns], slice(len(found.codes))
-            reading.loss = _cross_entropy(scores.logits, truth, weight)
-            if self.training:  # each part must also do well alone
-                reading.loss += 0.5 * _cross_entropy(scores.unopposed[matched], truth[matched], weight[matched])
-                reading.loss += span_loss(found, scores.evidence, prepared.good_spans)
-                if head is not None:
-                    reading.loss += 0.3 * _cross_entropy(attention_logits, truth, weight)
+        if not isinstance(head, MatcherHead) or not len(columns):
+            return self._read_lexically(note, prepared, columns, labels)
+        # A trained code has its chosen synonyms. Any other has the term that matched it, made from word vectors.
+        counts = self._counts_of(columns, prepared)
+        synonyms = counts.new_zeros(len(columns), self.config.num_synonyms, note.states.shape[1])
+        synonyms[: len(found.codes)] = self.lexical.term_vectors(found).to(synonyms)[:, None]
+        synonyms[counts > 0] = self.synonyms["synonyms"][torch.searchsorted(trained, columns[counts > 0])].to(synonyms)
+        cosines = head(note, attended := head.code_side(synonyms)).float()
+        reading = self._read_lexically(note, prepared, columns, labels, (cosines, head.logits(cosines, counts)))
+        reading.attended = attended
         return reading
 
     def token_shares(self, reading: Reading, positions: Tensor) -> Tensor | None:

@@ -1,15 +1,21 @@
 """Notes in, tensors out: every token of every note, in chunks."""
 
 import re
+import tempfile
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import BatchFeature, ProcessorMixin
 
+from .cleaning import Cleaning
 from .errors import InputError
+from .hub import check_public, push_folder
+from .private_data import held_by_processor
 
 MAX_NOTE_CHARACTERS = 1_000_000
 _SURROGATES = re.compile("[\ud800-\udfff]")  # halves of emoji, which JSON allows and tokenizers refuse
@@ -34,7 +40,9 @@ class ICDProcessor(ProcessorMixin):
     """Gives `input_ids`, `attention_mask` (notes, chunks, tokens), each token's character `offsets`, and the notes'
     `characters` for the lexical branch. Padding only fills these tensors: the model never computes on it."""
 
-    def __init__(self, tokenizer: Any, chunk_size: int, chunk_overlap: int) -> None:
+    def __init__(
+        self, tokenizer: Any, chunk_size: int, chunk_overlap: int, cleaning: dict[str, Any] | None = None
+    ) -> None:
         room = chunk_size - tokenizer.num_special_tokens_to_add()
         if not 0 <= chunk_overlap < room:
             raise InputError(
@@ -42,28 +50,59 @@ class ICDProcessor(ProcessorMixin):
             )
         self.chunk_size = chunk_size
         self.chunk_overlap = chunk_overlap
+        self.cleaning = asdict(Cleaning.of(cleaning or {}))
         super().__init__(tokenizer)
 
+    def save_pretrained(self, save_directory: Any, push_to_hub: bool = False, **kwargs: Any) -> Any:
+        self.auto_map = {"AutoProcessor": "processing.ICDProcessor"}
+        if push_to_hub:
+            self.push_to_hub(**{"repo_id": Path(save_directory).name} | kwargs)
+        return super().save_pretrained(save_directory)
+
+    def push_to_hub(
+        self, repo_id: str, private: bool | None = True, private_data: str | None = None, **options: Any
+    ) -> str:
+        """Through the same gate as a model, whose push takes the processor along."""
+        check_public(held_by_processor(self), private, private_data)
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return push_folder(Path(folder), repo_id, private, **options)
+
+    def redact(self, note: str) -> str:
+        """The note as the lexical branch reads it: as long as before, with spaces for what the cleaning removes."""
+        return Cleaning(**self.cleaning).redact(self._checked(note))
+
+    def clean(self, note: str) -> str:
+        """The note as the tokenizer reads it."""
+        return Cleaning(**self.cleaning).for_encoder(self.redact(note))[0]
+
+    def end_of(self, note: str, tokens: int) -> int:
+        """The character at which the note has had this many tokens."""
+        ends = np.unique(self(text=note)["offsets"][..., 1].numpy())  # the first is the 0 of the special tokens
+        return int(ends[tokens]) if tokens + 1 < len(ends) else len(note)
+
     @cached_property
-    def _special_tokens(self) -> tuple[list[int], list[int]]:
+    def special_tokens(self) -> tuple[list[int], list[int]]:
         """What the tokenizer puts before and after a text."""
         sample = self.tokenizer("a")
         inner = [place for place, sequence in enumerate(sample.sequence_ids()) if sequence is not None]
         return sample["input_ids"][: inner[0]], sample["input_ids"][inner[-1] + 1 :]
 
     def __call__(self, text: str | Sequence[str], return_tensors: str = "pt") -> BatchFeature:
-        notes = [self._checked(note) for note in ([text] if isinstance(text, str) else text)]
+        notes = [self.redact(note) for note in ([text] if isinstance(text, str) else text)]
         if not notes:
             raise InputError("there are no notes to process")
+        cleaned, places = zip(*map(Cleaning(**self.cleaning).for_encoder, notes), strict=True)
         tokens = self.tokenizer(
-            notes, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True, verbose=False
+            list(cleaned),
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_offsets_mapping=True,
+            verbose=False,
         )
-        before, after = self._special_tokens
+        before, after = self.special_tokens
         room = self.chunk_size - len(before) - len(after)
-        bounds = [
-            chunk_bounds(len(ids) * bool(note.strip()), room, self.chunk_overlap)
-            for note, ids in zip(notes, tokens["input_ids"], strict=True)
-        ]
+        bounds = [chunk_bounds(len(ids), room, self.chunk_overlap) for ids in tokens["input_ids"]]
         width = len(before) + len(after) + max((chunks[0][1] for chunks in bounds if chunks), default=0)
         shape = len(notes), max(1, *map(len, bounds)), width
         input_ids = np.full(shape, self.tokenizer.pad_token_id or 0, dtype=np.int64)
@@ -71,7 +110,11 @@ class ICDProcessor(ProcessorMixin):
         characters = np.full((len(notes), max(1, *map(len, notes))), -1, dtype=np.int32)
         for row, note in enumerate(notes):
             characters[row, : len(note)] = np.frombuffer(note.encode("utf-32-le"), dtype="<i4")
-            ids, spans = tokens["input_ids"][row], np.array(tokens["offset_mapping"][row])
+            ids, spans = (
+                tokens["input_ids"][row],
+                np.array(tokens["offset_mapping"][row], dtype=np.int64).reshape(-1, 2),
+            )
+            spans = places[row][np.maximum(spans - [0, 1], spans[:, :1])] + [0, 1]  # in the note as given
             for chunk, (start, end) in enumerate(bounds[row]):
                 whole = before + ids[start:end] + after
                 input_ids[row, chunk, : len(whole)] = whole

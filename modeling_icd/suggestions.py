@@ -30,12 +30,15 @@ class Candidate(NamedTuple):
         return cls(code, evidence, bool(silent), said, without)
 
 
-def consistent(candidates: Sequence[Candidate], whole_findings: bool = False) -> list[list[Span] | None]:
+def consistent(
+    candidates: Sequence[Candidate], general_too: bool = False, whole_findings: bool = False, keep_first: bool = False
+) -> list[list[Span] | None]:
     """For codes above the threshold, best first: the evidence that each has left beside the others, or None where it
-    cannot stand. "Gross hematuria" rules out plain hematuria, unless the note says that elsewhere too.
+    cannot stand. "Gross hematuria" rules out plain hematuria, unless the note says that elsewhere too. With
+    `general_too` it does not, and only a code whose title denies something yields.
 
     With `whole_findings`, "iron deficiency anemia" rules out anemia and iron deficiency as well, and "CKD stage 4"
-    rules out plain CKD anywhere. That is for a model with no labels to learn its coders' habits from.
+    rules out plain CKD anywhere. That is for a model with no labels to learn its coders' habits from. `keep_first` is for a main diagnosis.
     """
     standing: list[Candidate] = []
     verdicts: list[list[Span] | None] = []
@@ -43,10 +46,11 @@ def consistent(candidates: Sequence[Candidate], whole_findings: bool = False) ->
         own = [
             span
             for span in one.evidence
-            if not any(_says_less(one, span, other) for other in candidates)
+            if ((general_too and not one.without) or not any(_says_less(one, span, other) for other in candidates))
             and not any(_same_words(one.code, span, other) for other in standing)
             and not (whole_findings and any(_is_part(one, span, other) for other in standing))
         ]
+        own = one.evidence if keep_first and not verdicts else own
         related = any(other.code in one.code.ancestors or one.code in other.code.ancestors for other in standing)
         verdicts.append(None if related or (one.evidence and not own) else own)
         if verdicts[-1] is not None:

@@ -1,13 +1,15 @@
 import os
 import socket
 
+import huggingface_hub
 import pytest
 import torch
 from hypothesis import settings
 
 from coding_assistant.cli import main
 from modeling_icd import load_coder
-from tests import tiny
+from tests import loopback, tiny
+from tests.fake_hub import FakeHub
 from trainer_scripts import Recipe, train
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -48,8 +50,56 @@ def checkpoint(tmp_path_factory, encoder_folder):
 
 
 @pytest.fixture(scope="session")
+def four_headed(tmp_path_factory, encoder_folder):
+    folder, recipe = tmp_path_factory.mktemp("trained") / "four", Recipe(str(encoder_folder), "four-headed", epochs=6)
+    train(tiny.with_mains(tiny.records(80)), tiny.catalog(), folder, recipe=recipe)
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path, encoder_folder):
+    """Train a tiny model into `tmp_path / name`."""
+
+    def run(name="out", records=None, validation=None, overwrite=False, **settings):
+        recipe = Recipe(**{"encoder": str(encoder_folder), "epochs": 2} | settings)
+        return train(records or tiny.records(24), tiny.catalog(), tmp_path / name, validation, "en", recipe, overwrite)[
+            0
+        ]
+
+    return run
+
+
+@pytest.fixture(scope="session")
 def coder(checkpoint):
     return load_coder(checkpoint)
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A Hub on loopback, for this process and for those that it starts."""
+    with loopback.serve(fake := FakeHub()) as address:
+        cache = str(tmp_path / "hub-cache")
+        for name, value in {
+            "HF_ENDPOINT": address,
+            "HF_TOKEN": "hf_invented",
+            "HF_HOME": cache,
+            "HF_HUB_CACHE": cache,
+            "HF_HUB_DISABLE_XET": "1",
+        }.items():
+            monkeypatch.setenv(name, value)
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        for name, value in {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": template,
+            "HF_HUB_CACHE": cache,
+            "HF_TOKEN_PATH": f"{cache}/token",
+            "HF_HUB_DISABLE_XET": True,
+        }.items():
+            monkeypatch.setattr(huggingface_hub.constants, name, value)
+        monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", address)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None)
+        huggingface_hub.close_session()  # it may hold a proxy
+        yield fake
 
 
 @pytest.fixture

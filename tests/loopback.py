@@ -7,12 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serve(answer):
-    """`answer` takes a request and gives (status, headers, body). Yields the server's address."""
+    """`answer` takes a request and gives (status, headers, body), or None to hang up. Yields the server's address."""
 
     class Handler(BaseHTTPRequestHandler):
         def reply(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, body = answer(self)
+            if (reply := answer(self)) is None:
+                return
+            status, headers, body = reply
             self.send_response(status)
             for name, value in ({"Content-Length": len(body)} | headers).items():
                 self.send_header(name, str(value))

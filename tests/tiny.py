@@ -7,6 +7,7 @@ import string
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
@@ -84,7 +85,8 @@ def records(count, seed=0, evidence=False, code_negations=False):
 
 def write_records(path, made):
     rows = ({"id": r.id, "text": r.text, "codes": [c.text for c in r.codes], "patient_id": r.patient_id} for r in made)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    mains = ({"main_code": r.main_code.text} if r.main_code else {} for r in made)
+    path.write_text("".join(json.dumps(row | main) + "\n" for row, main in zip(rows, mains, strict=True)))
     return path
 
 
@@ -115,10 +117,16 @@ def backbone(architecture="bert", hidden=48):
     return Backbone(AutoModel.from_config(config).eval(), words)
 
 
-def model(architecture="bert", **settings):
+def with_mains(made, only=False):
+    """The first code of each record as its main diagnosis."""
+    made = [replace(record, main_code=record.codes[0]) for record in made]
+    return [replace(record, codes=record.codes[:1], only_main=True, evidence=()) for record in made] if only else made
+
+
+def model(encoder="bert", **settings):
     """An untrained model and its processor. Weights that start at zero are shaken, so that they play a part."""
     counts = Counter(code for record in records(30) for code in record.codes)
-    made, processor = new_model(backbone(architecture), catalog(), load_language("en"), counts, **settings)
+    made, processor = new_model(backbone(encoder), catalog(), load_language("en"), counts, counts, **settings)
     with torch.no_grad():
         for name, weight in made.named_parameters():
             if not name.startswith("encoder"):

@@ -1,8 +1,9 @@
 """Training and evaluating coding models."""
 
+from .adaptation import adapt
 from .evaluation import evaluate
 from .recipe import Recipe, load_recipe
 from .trainer import ICDTrainer
 from .training import train
 
-__all__ = ["ICDTrainer", "Recipe", "evaluate", "load_recipe", "train"]
+__all__ = ["ICDTrainer", "Recipe", "adapt", "evaluate", "load_recipe", "train"]

@@ -1,20 +1,25 @@
 """Teaching the lexical branch a ward's notes: their phrases become terms, and each term's hits are counted."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from datasets_scripts.records import Record
+from modeling_icd.errors import InputError
 from modeling_icd.lexicon import Lexicon, Source
 from modeling_icd.matching import NoteSearch
 from modeling_icd.memory import Tally
 from modeling_icd.mentions import find_mentions
 from modeling_icd.modeling_base import ICDModel
+from modeling_icd.modeling_four_headed import FourHeadedForICD
 from modeling_icd.terminology.lexicon_builder import Embed, WordVectors, with_terms
 from modeling_icd.terminology.terms import Term
 
+from .ngram_fitting import fit_ngrams
 from .phrases import Phrase, mine_phrases
 
 logger = logging.getLogger(__name__)
@@ -22,9 +27,23 @@ logger = logging.getLogger(__name__)
 _MATCHED = 0.68  # the coverage from which a term counts as said
 
 
-def teach_notes(model: ICDModel, records: Sequence[Record], embed: Embed) -> list[Tally]:
-    """Add the records to the model's lexicon and memory. Each one's tally lets training take it out again."""
-    assert model.lexical is not None
+class Taught(NamedTuple):
+    """For each record, what lets training take it out of the model again."""
+
+    tallies: list[Tally]
+    ngram_scores: dict[int, np.ndarray]
+
+
+def teach_notes(model: ICDModel, records: Sequence[Record], embed: Embed, base: ICDModel | None = None) -> Taught:
+    """Add the records to the model's lexicon and memory, and fit its n-gram model to them if it has one.
+
+    The counts of `base`, which it was made from, stay.
+    """
+    trained = model.counts
+    before = {code: count for code, count in (base.counts if base else {}).items() if code in trained}
+    model.set_counts(Counter(before) + Counter(code for record in records for code in record.codes))
+    if model.lexical is None:
+        return Taught([], {})
     lexicon, catalog = model.lexical.lexicon, model.catalog
     vectors = WordVectors(
         embed, (record.text for record in records), dict(zip(lexicon.vocabulary, lexicon.vectors, strict=True))
@@ -49,7 +68,10 @@ def teach_notes(model: ICDModel, records: Sequence[Record], embed: Embed) -> lis
     ]
     memory.add(tallies)
     model.lexical.store(lexicon, memory)
-    return tallies
+    if not lexicon.vocabulary:
+        raise InputError("the catalog has no titles and the notes taught no phrases; give a catalog with descriptions")
+    hinted = isinstance(model, FourHeadedForICD) and model.ngrams is not None
+    return Taught(tallies, fit_ngrams(model, records) if hinted else {})
 
 
 def _cells(*columns: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Records as the trainer reads them. What does not change between epochs is worked out once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +9,28 @@ from tqdm.auto import tqdm
 
 from datasets_scripts.records import Record
 from datasets_scripts.splits import patient_groups
-from modeling_icd.encoding import NoteStates, encode_notes
+from modeling_icd.codes import Code
+from modeling_icd.encoding import NoteStates
 from modeling_icd.lexical import Candidates
-from modeling_icd.memory import Tally
-from modeling_icd.modeling_base import ICDModel, Prepared
+from modeling_icd.modeling_base import NO_LABEL, ICDModel, Prepared
 from modeling_icd.processing import ICDProcessor
+
+from .counting import Taught
 
 _KEPT_BYTES = 4 * 2**30  # in memory, never on disk; notes past this are worked out again in each epoch
 _SLACK = 10  # characters by which a match may overhang a coder's span
+
+
+def lists_all_codes(record: Record, model: ICDModel) -> bool:
+    """Whether the record's codes are all that the model should give. A main diagnosis alone says nothing of others."""
+    return not (record.only_main and model.has_main and model.lists_codes)
+
+
+def records_of(examples: "Examples | torch.utils.data.Subset") -> Sequence[Record]:
+    if isinstance(examples, Examples):
+        return examples.records
+    assert isinstance(examples.dataset, Examples)
+    return [examples.dataset.records[row] for row in examples.indices]
 
 
 class Example(NamedTuple):
@@ -27,20 +41,15 @@ class Example(NamedTuple):
 class Examples(torch.utils.data.Dataset):
     """A dataset of records, and `collate` for it.
 
-    If the model's counts come from these records, give `counted`, and the `tallies` of `teach_notes` where it has a
-    lexical branch: each note is then read as if its patient had never been seen.
+    If the model learned its counts from these records, give what `teach_notes` returned: each note is then read as if
+    its patient had never been seen.
     """
 
     def __init__(
-        self,
-        model: ICDModel,
-        processor: ICDProcessor,
-        records: Sequence[Record],
-        counted: bool = False,
-        tallies: Sequence[Tally] = (),
+        self, model: ICDModel, processor: ICDProcessor, records: Sequence[Record], taught: Taught | None = None
     ) -> None:
-        self.model, self.processor, self.records, self.tallies = model, processor, records, tallies
-        self.patients = {row: group for group in patient_groups(records) for row in group} if counted else {}
+        self.model, self.processor, self.records, self.taught = model, processor, records, taught
+        self.patients = {row: group for group in patient_groups(records) for row in group} if taught else {}
         self.frozen = not any(weight.requires_grad for weight in model.encoder.parameters())
         self.kept: dict[int, Prepared] = {}
         self.kept_bytes = 0
@@ -65,32 +74,49 @@ class Examples(torch.utils.data.Dataset):
                 self[row]
 
     def collate(self, examples: Sequence[Example]) -> dict[str, Any]:
-        labels = torch.zeros(len(examples), self.model.config.num_labels, dtype=torch.bool)
-        for row, example in enumerate(examples):
-            labels[row, self._columns(example.record)] = True
-        inputs = {} if self.frozen else self.processor(text=[example.record.text for example in examples])
-        return {"labels": labels, "prepared": [example.prepared for example in examples], **inputs}
+        records, index = [example.record for example in examples], self.model.catalog.index
+        labels = torch.zeros(len(records), len(index), dtype=torch.int8)
+        for row, record in enumerate(records):
+            labels[row, self._columns(record.codes)] = 1
+            if not lists_all_codes(record, self.model):
+                labels[row] = NO_LABEL
+        mains = torch.tensor([next(iter(self._columns([record.main_code])), NO_LABEL) for record in records])
+        inputs = {} if self.frozen else self.processor(text=[record.text for record in records])
+        return {
+            "labels": labels,
+            "main_labels": mains,
+            "prepared": [example.prepared for example in examples],
+            **inputs,
+        }
 
-    def _columns(self, record: Record) -> list[int]:
+    def _columns(self, codes: Iterable[Code | None]) -> list[int]:
         index = self.model.catalog.index
-        return [index[code] for code in record.codes if code in index]
+        return [index[code] for code in codes if code is not None and code in index]
 
     def _prepare(self, row: int) -> Prepared:
-        record, patient, lexical = self.records[row], self.patients.get(row, []), self.model.lexical
-        prepared = Prepared(self._states(record.text) if self.frozen else None)
-        if patient:
-            own = [column for other in patient for column in self._columns(self.records[other])]
-            prepared.own_codes = np.array(own, dtype=np.int64)
-        if lexical is not None:
-            with lexical.memory.without([self.tallies[other] for other in patient]) as memory:
-                prepared.candidates = lexical.find(record.text, memory if patient else None)
-            prepared.good_spans = self._good_spans(record, prepared.candidates) if record.evidence else None
+        record, lexical = self.records[row], self.model.lexical
+        if self.taught is None:
+            prepared = self.model.search(record.text)
+        else:
+            own = [self.records[other] for other in self.patients[row]]
+            prepared = Prepared(
+                own_codes=np.array(self._columns(code for other in own for code in other.codes), dtype=np.int64),
+                own_mains=np.array(self._columns(other.main_code for other in own), dtype=np.int64),
+                ngram_scores=self.taught.ngram_scores.get(row),
+            )
+            if lexical is not None:
+                with lexical.memory.without([self.taught.tallies[other] for other in self.patients[row]]) as memory:
+                    prepared.candidates = lexical.find(record.text, memory)
+        if prepared.candidates is not None and record.evidence:
+            prepared.good_spans = self._good_spans(record, prepared.candidates)
+        prepared.states = self._states(record.text) if self.frozen else None
         return prepared
 
     @torch.no_grad()
     def _states(self, text: str) -> NoteStates:
         inputs = self.processor(text=text).to(self.model.device)
-        states, lengths = encode_notes(self.model.encoder.eval(), inputs["input_ids"], inputs["attention_mask"])[0]
+        self.model.encoder.eval()
+        states, lengths = self.model.encode(inputs["input_ids"], inputs["attention_mask"])[0]
         return NoteStates(states.cpu(), lengths)
 
     def _good_spans(self, record: Record, found: Candidates) -> np.ndarray:

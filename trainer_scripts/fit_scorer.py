@@ -15,15 +15,19 @@ from transformers import set_seed
 
 from datasets_scripts.records import read_records
 from datasets_scripts.splits import hold_out
-from modeling_icd.building.new import SCORER_WEIGHTS, Backbone, default_encoder, new_model
+from modeling_icd.building import Backbone, default_encoder, new_model
+from modeling_icd.building.new import SCORER_WEIGHTS
 from modeling_icd.terminology.builtin import builtin_catalog
 from modeling_icd.terminology.language_files import load_language
 
+from .calibration import validation_table
 from .examples import Examples
+from .preparation import as_model_reads
 from .recipe import Recipe
+from .thresholds import best_threshold
 from .trainer import ICDTrainer
 
-_RECIPE = Recipe(epochs=20, patience=20, validation_share=0.125)
+_RECIPE = Recipe(freeze_encoder=True, epochs=20, patience=20, validation_share=0.125)
 _CREDIT = "Fitted on the train split of CodiEsp (Miranda-Escalada et al. 2020, doi:10.5281/zenodo.3837305, CC BY 4.0)"
 
 
@@ -37,14 +41,14 @@ def fit_scorer(train: Path, output: Path) -> dict[str, float]:
     general = {
         name: weight.requires_grad_() for name, weight in model.lexical.scorer.named_parameters() if "local" not in name
     }
-    examples = Examples(model, processor, list(read_records(train, catalog)))
+    examples = Examples(model, processor, as_model_reads(list(read_records(train, catalog)), model, processor, None))
     parts = [Subset(examples, rows) for rows in hold_out(examples.records, _RECIPE.validation_share, _RECIPE.seed)]
     with tempfile.TemporaryDirectory() as folder:
         trainer = ICDTrainer(model, _RECIPE, Path(folder), parts[0], parts[1], examples.collate)
         trainer.train()
     trainer.eval_dataset = examples  # so few weights cannot learn these notes by heart
     figures = trainer.validate()
-    metadata = {"threshold": str(figures["threshold"]), "credit": _CREDIT}
+    metadata = {"threshold": str(best_threshold(*validation_table(trainer)[1:])), "credit": _CREDIT}
     safetensors.torch.save_file({name: weight.half() for name, weight in general.items()}, output, metadata)
     return figures
 

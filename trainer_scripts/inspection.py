@@ -1,7 +1,7 @@
 """What a user should know of their records, before training and on the model's card."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +13,8 @@ from modeling_icd.assertions import NEGATED
 from modeling_icd.catalog import Catalog
 from modeling_icd.codes import Code
 from modeling_icd.errors import InputError
+from modeling_icd.language import Language
+from modeling_icd.suggestions import Candidate
 
 from .examples import Examples
 
@@ -34,12 +36,20 @@ def check_records(records: Sequence[Record], validation: Sequence[Record] | None
             logger.warning(
                 "%d ids stand more than once among the %s records, such as %s", len(repeated), name, repeated[0]
             )
-    both = [*records, *(validation or ())]
-    if shared := [group for group in patient_groups(both) if group[0] < len(records) <= group[-1]]:
-        raise InputError(
-            f"the validation record {both[shared[0][-1]].id} shares its patient or its text with a training record, "
-            f"as in {len(shared)} cases in all; keep each patient in one file, or leave --validation out"
+
+
+def apart_from(records: Sequence[Record], validation: Sequence[Record]) -> list[Record]:
+    """The validation records that share no patient, and no text, with training. The others would flatter the model."""
+    groups = patient_groups([*records, *validation])
+    shared = {row - len(records) for group in groups if group[0] < len(records) for row in group if row >= len(records)}
+    if len(shared) == len(validation):
+        raise InputError("every validation record shares its patient or its text with training; leave --validation out")
+    if shared:
+        logger.warning(
+            "Left out %d validation records that share their patient or their text with training; the first has the id %s",
+            *(len(shared), validation[min(shared)].id),
         )
+    return [record for row, record in enumerate(validation) if row not in shared]
 
 
 def with_missing_codes(catalog: Catalog, counts: Mapping[Code, int]) -> Catalog:
@@ -56,6 +66,24 @@ def with_missing_codes(catalog: Catalog, counts: Mapping[Code, int]) -> Catalog:
         named,
     )
     return catalog.extended((code, "") for code in missing)
+
+
+def codes_general_too(records: Sequence[Record], catalog: Catalog, language: Language) -> bool:
+    """Whether these coders give an "unspecified" code beside a sibling that says more, as most hospitals' do not."""
+    codes = {
+        code: Candidate.of(code, catalog.title(code), [], language)
+        for code in {code for record in records for code in record.codes}
+    }
+    families: dict[Code, list[Candidate]] = defaultdict(list)
+    for code, candidate in codes.items():
+        families[code.category] += [candidate] * candidate.default
+    both = [
+        any(other.code in record.codes for other in general)
+        for record in records
+        for code in record.codes
+        if (general := [other for other in families[code.category] if other.words < codes[code].words])
+    ]
+    return sum(both) >= max(5, 0.1 * len(both))
 
 
 def data_statistics(examples: Examples) -> dict[str, Any]:

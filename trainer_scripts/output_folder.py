@@ -1,19 +1,30 @@
 """The folder that a run writes. It never loads as finished before it is, and nothing in it is replaced unasked."""
 
-import logging
+import hashlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from transformers.utils import SAFE_WEIGHTS_NAME
 
+from modeling_icd import adapters
 from modeling_icd.errors import InputError
 from modeling_icd.loading import UNFINISHED
 
-logger = logging.getLogger(__name__)
+from .machine import process
 
 _MARKER = "config.json"  # what makes a folder load
+
+
+def fingerprint(*parts: Iterable[object]) -> str:
+    """Of a run's settings and data."""
+    digest = hashlib.sha256()
+    for part in chain(*parts):
+        digest.update(ascii(getattr(part, "__dict__", part)).encode())
+    return digest.hexdigest()
 
 
 class OutputFolder:
@@ -32,6 +43,11 @@ class OutputFolder:
     @contextmanager
     def claimed(self, fingerprint: str = "") -> Iterator[None]:
         """Take the folder for one run. Earlier work is kept only if its `fingerprint` is the same."""
+        if not process().is_main_process:
+            process().wait_for_everyone()
+            yield
+            process().wait_for_everyone()
+            return
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # a checkpoint can hold phrases from notes
         self.work.mkdir(mode=0o700, exist_ok=True)
         try:
@@ -51,16 +67,31 @@ class OutputFolder:
                 for entry in earlier:
                     shutil.rmtree(entry)
             stamp.write_text(fingerprint)
+            process().wait_for_everyone()
             yield
+            process().wait_for_everyone()
         shutil.rmtree(self.work)
 
-    def commit(self, save: Callable[[Path], None]) -> None:
+    def once(self, folder: Path, fill: Callable[[Path], object]) -> None:
+        """Have the first process make a folder of the work, unless an earlier run finished it."""
+        if process().is_main_process and not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            fill(partial)
+            partial.rename(folder)
+        process().wait_for_everyone()
+
+    def commit(self, save: Callable[[Path], object]) -> None:
         """Have `save` write the checkpoint aside, then move it in, its config last."""
+        if not process().is_main_process:
+            return
         staged = self.work / "finished"
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
         save(staged)
-        (self.path / _MARKER).unlink(missing_ok=True)
+        for name in (_MARKER, SAFE_WEIGHTS_NAME, adapters.WEIGHTS, adapters.BASE_FOLDER):
+            (self.path / name).unlink(missing_ok=True)
         for file in sorted(staged.iterdir(), key=lambda file: file.name == _MARKER):
             file.chmod(0o600)
             file.replace(self.path / file.name)

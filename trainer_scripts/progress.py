@@ -10,6 +10,8 @@ logger = logging.getLogger(__name__)
 
 
 class _Progress(TrainerCallback):
+    bar = tqdm(disable=True)
+
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         hidden = None if state.is_world_process_zero else True
         self.bar = tqdm(desc="Training", total=state.max_steps, initial=state.global_step, unit="step", disable=hidden)

@@ -11,14 +11,17 @@ from transformers import Trainer, TrainerCallback, TrainerState, TrainingArgumen
 from transformers.trainer import TRAINER_STATE_NAME
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from evaluate_metrics import mean_average_precision, micro_scores
+from evaluate_metrics import mean_average_precision, micro_scores, precision_at_k, shown_calibration_error
+from modeling_icd.errors import InputError
 from modeling_icd.modeling_base import ICDModel
+from modeling_icd.predictions import Prediction
 
-from .examples import Examples
-from .predictions import Prediction, score_table
+from .examples import Examples, lists_all_codes, records_of
+from .machine import machine_arguments
 from .progress import report_progress
 from .recipe import Recipe
 from .resuming import last_whole_checkpoint
+from .score_tables import main_table, score_table
 from .thresholds import best_threshold
 
 logger = logging.getLogger(__name__)
@@ -74,13 +77,9 @@ class ICDTrainer(Trainer):
             "metric_for_best_model": recipe.metric,
             "greater_is_better": recipe.metric != "loss",
             "seed": recipe.seed,
-            "use_cpu": model.device.type == "cpu",
             "remove_unused_columns": False,
-            "dataloader_pin_memory": False,
-            "ddp_find_unused_parameters": False,
-            "ddp_broadcast_buffers": False,
-            "report_to": "none",
         }
+        settings |= machine_arguments(checkpointing=not recipe.freeze_encoder)
         args = TrainingArguments(**settings | arguments)
         args._n_gpu = min(args.n_gpu, 1)  # DataParallel cannot split a list of notes; several GPUs need torchrun
         super().__init__(model, args, collate, training, validation, callbacks=[_EarlyStopping(recipe)])
@@ -111,7 +110,7 @@ class ICDTrainer(Trainer):
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         groups: dict[float, list[torch.Tensor]] = {}
         for name, weight in self._trainable().items():
-            if "encoder." in name:
+            if "encoder." in name or "quantifier." in name:
                 rate = self.recipe.encoder_rate
             else:
                 rate = self.recipe.scorer_rate if "scorer." in name or not weight.ndim else self.recipe.head_rate
@@ -129,24 +128,41 @@ class ICDTrainer(Trainer):
             batch = rows[start : start + self.recipe.batch_size]
             inputs = self._prepare_inputs(self.data_collator([examples[row] for row in batch]))
             for row, reading in zip(batch, self.model(**inputs, output_readings=True).readings, strict=True):
-                scores = reading.logits.float().sigmoid().cpu().numpy()
-                found.append((row, Prediction(reading.columns.cpu().numpy(), scores, scores > 1), float(reading.loss)))
+                found.append((row, Prediction.of(self.model, reading), float(reading.loss)))
         _, predictions, losses = zip(*sorted(gather_object(found), key=lambda entry: entry[0]), strict=True)
         return list(predictions), sum(losses) / len(losses)
 
     def validate(self) -> dict[str, float]:
         predictions, loss = self.predictions(self.eval_dataset)
-        gold = [self.eval_dataset[row].record.codes for row in range(len(predictions))]
-        _, truth, scores, _ = score_table(predictions, gold, self.model.catalog)
+        records, catalog = records_of(self.eval_dataset), self.model.catalog
+        listed = [row for row, record in enumerate(records) if lists_all_codes(record, self.model)]
+        scored = [(predictions[row].columns, predictions[row].probabilities) for row in listed]
+        _, truth, scores = score_table(scored, [records[row].codes for row in listed], catalog)
         threshold = self.recipe.threshold or best_threshold(truth, scores)
         f1 = micro_scores(truth, scores >= threshold).f1
-        return {"loss": loss, "micro_f1": f1, "map": mean_average_precision(truth, scores), "threshold": threshold}
+        figures = {"loss": loss, "micro_f1": f1, "map": mean_average_precision(truth, scores)}
+        figures["shown_ece"] = shown_calibration_error(truth, scores)
+        if self.model.has_main and (mains := main_table(predictions, records, catalog)):
+            figures["main_accuracy"] = precision_at_k(mains.truth, mains.values, 1)
+        return figures
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         metrics = {f"eval_{name}": value for name, value in self.validate().items()}
         self.log(dict(metrics))
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    def init_hf_repo(self, token: str | None = None) -> None:
+        """With `push_to_hub=True`, the stock trainer would make a public repository, and upload its folder as it goes."""
+        raise InputError(
+            "a trainer pushes only when asked; leave out push_to_hub=True, and call trainer.push_to_hub(name)"
+        )
+
+    def push_to_hub(self, repo_id: str | None = None, **options: Any) -> str | None:
+        """The model's own push, and never the trainer's folder."""
+        if not (repo_id := repo_id or self.args.hub_model_id):
+            raise InputError("name the repository, as in trainer.push_to_hub('hospital/ward-coder')")
+        return self.model.push_to_hub(repo_id, **options) if self.is_world_process_zero() else None
 
     def _trainable(self) -> dict[str, torch.Tensor]:
         return {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}

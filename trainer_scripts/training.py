@@ -1,35 +1,59 @@
 """From coded records to a finished checkpoint."""
 
-import hashlib
 import logging
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from torch.utils.data import Subset
 from transformers import set_seed
 
 from datasets_scripts.records import Record
 from datasets_scripts.splits import hold_out
-from model_cards import save_with_card
+from model_cards import attach_card
 from modeling_icd.building import Backbone, default_encoder, new_model
 from modeling_icd.catalog import Catalog
-from modeling_icd.errors import InputError
 from modeling_icd.language import Language
 from modeling_icd.modeling_base import ICDModel
 from modeling_icd.processing import ICDProcessor
 from modeling_icd.terminology.language_files import load_language
 
+from .calibration import calibrate
 from .counting import teach_notes
 from .examples import Examples
-from .inspection import check_records, data_statistics, with_missing_codes
-from .output_folder import OutputFolder
+from .inspection import apart_from, check_records, codes_general_too, data_statistics, with_missing_codes
+from .joint_trainer import JointTrainer
+from .machine import process
+from .output_folder import OutputFolder, fingerprint
+from .preparation import as_model_reads, chosen_labels, label_counts
+from .quantifier_fitting import fit_quantifier, measure_population
 from .recipe import Recipe
 from .trainer import ICDTrainer
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Data:
+    """Without `validation`, the rows in `held` give no gradient. Their phrases and counts are still learned: no note is
+    ever scored with its own."""
+
+    records: list[Record]
+    validation: list[Record]
+    rows: Sequence[int]
+    held: Sequence[int]
+
+    @classmethod
+    def checked(cls, records: Sequence[Record], validation: Sequence[Record] | None, recipe: Recipe) -> "Data":
+        records, validation = chosen_labels(records, recipe), validation and chosen_labels(validation, recipe)
+        check_records(records, validation)
+        if validation:
+            return cls(records, apart_from(records, validation), range(len(records)), [])
+        return cls(records, [], *hold_out(records, recipe.validation_share, recipe.seed))
+
+    def __str__(self) -> str:
+        checks = f"{len(self.validation):,} given" if self.validation else f"{len(self.held):,} held out by patient"
+        return f"{len(self.rows):,} notes, and validating on {checks}"
 
 
 def train(
@@ -41,50 +65,33 @@ def train(
     recipe: Recipe | None = None,
     overwrite: bool = False,
 ) -> tuple[ICDModel, ICDProcessor]:
-    """Train a model, choose its threshold, and write it to `output`. The same call resumes a run that was cut short.
-
-    Without `validation`, a part of the patients is held out from the gradient steps. Their phrases and counts are still
-    learned: no note is ever scored with its own.
-    """
+    """Train and calibrate a model, and write it to `output`. The same call resumes a run that was cut short."""
     folder, recipe = OutputFolder(Path(output), overwrite), recipe or Recipe()
     language = load_language(language) if isinstance(language, str) else language
-    check_records(records, validation)
-    counts = Counter(code for record in records for code in record.codes)
-    catalog = with_missing_codes(catalog, counts)
-    rows, held = (range(len(records)), []) if validation else hold_out(records, recipe.validation_share, recipe.seed)
+    data = Data.checked(records, validation, recipe)
+    counts, mains = label_counts(data.records)
+    catalog = with_missing_codes(catalog, counts | mains)
     recipe = replace(recipe, encoder=recipe.encoder or default_encoder(language.name))
+    recipe = recipe.suited(len(data.rows), accelerated=process().device.type != "cpu")
     backbone = Backbone.load(str(recipe.encoder))
-    recipe = recipe.suited(len(rows), accelerated=backbone.encoder.device.type != "cpu")
     logger.info(
-        "Training on %s notes with %s codes, and validating on %s %s. The encoder %s is %s, on %s, for up to %d epochs",
-        *(f"{len(part):,}" for part in (rows, counts, validation or held)),
-        "given" if validation else "held out by patient",
-        recipe.encoder,
-        "frozen and reads each note once" if recipe.freeze_encoder else "tuned",
-        backbone.encoder.device.type.upper(),
-        (recipe.epochs or 0) * len(recipe.stages),
+        "Training on %s. The encoder %s is %s, on %s, for up to %d epochs",
+        *(data, recipe.encoder, "frozen and reads each note once" if recipe.freeze_encoder else "tuned"),
+        *(backbone.encoder.device.type.upper(), (recipe.epochs or 0) * len(recipe.stages)),
     )
     with folder.claimed(
-        _fingerprint(recipe, language.settings, catalog.names, *records, "validation", *validation or ())
+        fingerprint([recipe, language.settings, catalog.names], data.records, ["and"], data.validation)
     ):
         set_seed(recipe.seed)
-        model, processor = new_model(backbone, catalog, language, counts, **recipe.model)
+        model, processor = new_model(
+            backbone, catalog, language, counts, mains, recipe.architecture, recipe.cleaning, **recipe.model
+        )
         model.encoder.requires_grad_(not recipe.freeze_encoder)
-        tallies = teach_notes(model, records, backbone.embed) if model.lexical is not None else []
-        if model.lexical is not None and not model.lexical.lexicon.vocabulary:
-            raise InputError(
-                "the catalog has no titles and the notes taught no phrases; give a catalog with descriptions"
-            )
-        examples = Examples(model, processor, records, counted=True, tallies=tallies)
-        examples.read_ahead()
-        checks = Examples(model, processor, validation) if validation else Subset(examples, held)
-        trainer = ICDTrainer(model, recipe, folder.work, Subset(examples, rows), checks, examples.collate)
-        trainer.train()
-        figures = trainer.validate()
-        model.config.threshold = figures.pop("threshold")
-        model.config.provenance |= {"data": data_statistics(examples), "validation": figures | {"notes": len(checks)}}
+        fit(model, processor, data, recipe, folder.work)
         model.encoder.requires_grad_(True)
-        folder.commit(lambda staged: save_with_card(model, processor, staged))
+        attach_card(model)
+        folder.commit(model.save_pretrained)
+    figures = model.config.provenance["validation"]
     logger.info(
         "Wrote %s. On validation, micro-F1 is %.3f at the threshold %.2f, and MAP is %.3f",
         *(output, figures["micro_f1"], model.config.threshold, figures["map"]),
@@ -92,8 +99,41 @@ def train(
     return model, processor
 
 
-def _fingerprint(*parts: Any) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(ascii(vars(part) if isinstance(part, Record) else part).encode())
-    return digest.hexdigest()
+def fit(
+    model: ICDModel,
+    processor: ICDProcessor,
+    data: Data,
+    recipe: Recipe,
+    work: Path,
+    base: ICDModel | None = None,
+) -> None:
+    """Teach the model these notes, train its open weights, and fit all that comes from validation. It keeps the counts
+    of `base`, if it is being adapted from one."""
+    records, validation = (
+        as_model_reads(part, model, processor, recipe.max_tokens) for part in (data.records, data.validation)
+    )
+    taught = teach_notes(model, records, Backbone(model.encoder, processor.tokenizer).embed, base)
+    examples = Examples(model, processor, records, taught)
+    examples.read_ahead()
+    checks = Examples(model, processor, validation) if validation else Subset(examples, data.held)
+    parts = Subset(examples, data.rows), checks, examples.collate
+    joint = recipe.quantification_weight > 0
+    model.reset_quantifier(0)
+    trainer = ICDTrainer(
+        model, replace(recipe, stages=recipe.stages[:1]) if joint else recipe, work / "classifying", *parts
+    )
+    trainer.train()
+    if joint:
+        fit_quantifier(trainer)
+        trainer = JointTrainer(model, recipe, work / "joint", *parts)
+        trainer.train()
+    calibrate(trainer)
+    if not joint:
+        fit_quantifier(trainer)
+    measure_population(trainer, examples)
+    model.config.provenance["license"] = recipe.license or model.config.provenance.get("license", "unknown")
+    model.config.general_too = codes_general_too(records, model.catalog, model.language)
+    model.config.provenance |= {
+        "data": data_statistics(examples),
+        "validation": trainer.validate() | {"notes": len(checks)},
+    }

@@ -1,61 +1,31 @@
 """An untrained model around a pretrained encoder."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
-from tqdm.auto import tqdm
-from transformers import AutoModel, AutoTokenizer
 
 from ..catalog import Catalog
 from ..codes import Code
-from ..configuration import ChunkedMSAMConfig, ICDConfig
-from ..encoding import embed_texts
+from ..configuration import ChunkedMSAMConfig, FourHeadedConfig, ICDConfig
 from ..errors import InputError
 from ..language import Language
 from ..memory import Memory
+from ..modeling_base import ICDModel
+from ..modeling_four_headed import FourHeadedForICD
 from ..modeling_msam import ChunkedMSAMForICD
 from ..processing import ICDProcessor
-from ..terminology.diversity import most_diverse
+from ..tasks import finest_level, head_codes
+from ..terminology.levels import cut_catalog
 from ..terminology.lexicon_builder import build_lexicon
-from ..terminology.synonyms import as_notes_say, common_names, names_by_code, spelling_variants
+from .backbone import Backbone
+from .synonym_choice import chosen_synonyms
 
 SCORER_WEIGHTS = Path(__file__).with_name("scorer.safetensors")
-_CODES_AT_ONCE = 256
-
-
-def default_encoder(language: str) -> str:
-    name = "all-MiniLM-L6-v2" if language == "en" else "paraphrase-multilingual-MiniLM-L12-v2"
-    return f"sentence-transformers/{name}"
-
-
-@dataclass
-class Backbone:
-    encoder: Any
-    tokenizer: Any
-    name: str | None = None  # on the Hub; a local folder's path is never recorded
-
-    @classmethod
-    def load(cls, name: str | Path) -> "Backbone":
-        try:
-            encoder = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0][:200]
-            raise InputError(
-                f"{name}: the encoder cannot be loaded; check its name and the network ({cause})"
-            ) from error
-        if isinstance(encoder.config, ICDConfig):
-            encoder = encoder.encoder
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return cls(encoder.to(device).eval(), tokenizer, None if Path(name).exists() else str(name))
-
-    def embed(self, texts: Sequence[str], mean: bool = True) -> torch.Tensor:
-        return embed_texts(self.encoder, self.tokenizer, texts, mean)
+ARCHITECTURES: dict[str, type[ICDConfig]] = {"msam": ChunkedMSAMConfig, "four-headed": FourHeadedConfig}
 
 
 def new_model(
@@ -63,55 +33,87 @@ def new_model(
     catalog: Catalog,
     language: Language,
     counts: Mapping[Code, int] | None = None,
+    mains: Mapping[Code, int] | None = None,
+    architecture: str = "msam",
+    cleaning: dict[str, Any] | None = None,
     scorer: Path | None = SCORER_WEIGHTS,
     **settings: Any,
-) -> tuple[ChunkedMSAMForICD, ICDProcessor]:
-    """`counts` are the training codes, all in the catalog, with their numbers of notes. Without the lexical branch they
-    are the model's only codes. `scorer` holds the lexical scorer's first weights, and
-    `settings` are those of `ChunkedMSAMConfig`."""
-    counts = counts or {}
-    trained = sorted(counts)
+) -> tuple[ICDModel, ICDProcessor]:
+    """
+    Args:
+        counts, mains: The training codes, all in the catalog, with their numbers of notes: in lists of codes, and as the
+            main diagnosis. Without the lexical branch they are the model's only codes.
+        cleaning: Rules of `Cleaning`.
+        scorer: The lexical scorer's first weights.
+        settings: Those of the architecture's config.
+    """
     attention = backbone.encoder.config._attn_implementation  # a config sets that of its encoder too
-    config = ChunkedMSAMConfig(
-        encoder_config=backbone.encoder.config, num_labels=len(trained) or 1, attn_implementation=attention, **settings
+    config = ARCHITECTURES[architecture](
+        encoder_config=backbone.encoder.config, attn_implementation=attention, **settings
     )
-    processor = ICDProcessor(backbone.tokenizer, config.chunk_size, config.chunk_overlap)
+    processor = ICDProcessor(backbone.tokenizer, config.chunk_size, config.chunk_overlap, cleaning)
     config.encoder_config._name_or_path = ""
     config.provenance = {"encoder": backbone.name, "edition": catalog.edition, "language": language.name}
-    model = ChunkedMSAMForICD(config, backbone.encoder).to(backbone.encoder.device).eval()
-    labels = catalog if config.lexical else catalog.only(trained)
-    model.set_catalog(labels, language)
-    size = config.num_synonyms if config.head in ("matcher", "msam") else 0
-    synonyms = torch.zeros(len(trained), size, backbone.encoder.config.hidden_size)
-    if synonyms.numel():
-        vectors = _synonym_vectors(backbone, catalog, language, trained, matcher=config.head == "matcher")
-        synonyms = torch.from_numpy(np.stack(most_diverse(vectors, size)))
-    model.trained.store(
-        columns=torch.tensor([labels.index[code] for code in trained]),
-        counts=torch.tensor([counts[code] for code in trained]),
-        synonyms=synonyms,
-    )
+    model = assemble(backbone, config, catalog, language, Counter(counts), Counter(mains))
+    model.set_processor(processor)
     if model.lexical is not None:
-        lexicon = build_lexicon(catalog, language, backbone.embed)
+        lexicon = build_lexicon(model.catalog, language, backbone.embed)
         model.lexical.store(lexicon, Memory.blank(lexicon))
         if scorer is not None:
             model.lexical.scorer.load_state_dict(safetensors.torch.load_file(scorer), strict=False)
     return model, processor
 
 
-def _synonym_vectors(
-    backbone: Backbone, catalog: Catalog, language: Language, codes: list[Code], matcher: bool
-) -> Iterator[np.ndarray]:
-    """The matcher compares mean states of names as a note would say them. The thesis takes [CLS] of its variants."""
-    names, everyday = dict(names_by_code(catalog)), common_names(catalog, language)
+def assemble(
+    backbone: Backbone,
+    config: ICDConfig,
+    catalog: Catalog,
+    language: Language,
+    counts: Counter[Code],
+    mains: Counter[Code],
+) -> ICDModel:
+    """A model with its codes and heads laid out, and its lexicon still empty."""
+    model: ICDModel
+    if isinstance(config, FourHeadedConfig):
+        model, catalog = _four_headed(backbone, config, catalog, counts, mains)
+    else:
+        trained = sorted(counts | mains)
+        synonyms = chosen_synonyms(backbone, config, catalog, language, trained)
+        catalog = catalog if config.lexical else catalog.only(trained)
+        config.num_labels = len(catalog)
+        model = ChunkedMSAMForICD(config, backbone.encoder)
+        model.synonyms.store(synonyms=synonyms)
+    model.start()
+    model.set_catalog(catalog, language)
+    model.set_counts(_cut(model, counts | mains))
+    return model.to(backbone.encoder.device).eval()
 
-    def synonyms(code: Code) -> list[str]:
-        if not matcher:
-            return spelling_variants(names[code]) or [code.text]
-        said = [as_notes_say(name, language) for name in names[code] + everyday.get(code, [])]
-        return list(dict.fromkeys(said)) or [code.text]
 
-    for first in tqdm(range(0, len(codes), _CODES_AT_ONCE), "Choosing synonyms", unit="batch", disable=None):
-        texts = [synonyms(code) for code in codes[first : first + _CODES_AT_ONCE]]
-        vectors = backbone.embed([text for group in texts for text in group], mean=matcher)
-        yield from (part.numpy() for part in vectors.split([len(group) for group in texts]))
+def _cut(model: ICDModel, counts: Counter[Code]) -> Counter[Code]:
+    cut: Counter[Code] = Counter()
+    for code, count in counts.items():
+        cut[model.as_label(code)] += count
+    return cut
+
+
+def _four_headed(
+    backbone: Backbone, config: FourHeadedConfig, catalog: Catalog, counts: Counter[Code], mains: Counter[Code]
+) -> tuple[FourHeadedForICD, Catalog]:
+    if not (heads := head_codes(config.heads, counts, mains, catalog)):
+        raise InputError(f"the records give no label to the heads {', '.join(config.heads)}; check their columns")
+    config.heads, level = list(heads), finest_level(heads)
+    catalog = cut_catalog(catalog, level, with_categories=any(name.endswith("3") for name in heads))
+    if not config.lexical:
+        catalog = catalog.only(
+            each for code in counts | mains for each in (code.cut(level), code.category) if each in catalog
+        )
+    config.num_labels = len(catalog)
+    config.table_shapes |= {name: [len(codes)] for name, codes in heads.items()}
+    model = FourHeadedForICD(config, backbone.encoder)
+    as_main = _cut(model, mains)
+    model.layout.store(
+        category=torch.tensor([catalog.index.get(code.category, column) for code, column in catalog.index.items()]),
+        main_counts=torch.tensor([as_main[code] for code in catalog]),
+        **{name: torch.tensor([catalog.index[code] for code in codes]) for name, codes in heads.items()},
+    )
+    return model, catalog

@@ -11,20 +11,21 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
 from ..modeling_base import ICDModel
-from ..processing import ICDProcessor
 from ..terminology.builtin import builtin_catalog
 from ..terminology.language_files import load_language
-from .new import SCORER_WEIGHTS, Backbone, default_encoder, new_model
+from .backbone import Backbone, default_encoder
+from .new import SCORER_WEIGHTS, new_model
 
 logger = logging.getLogger(__name__)
 
 
-def new_starter() -> tuple[ICDModel, ICDProcessor]:
+def new_starter() -> ICDModel:
     backbone = Backbone.load(default_encoder("en"))
-    model, processor = new_model(backbone, builtin_catalog("icd10cm"), load_language("en"), asserted_only=True)
+    model, _ = new_model(backbone, builtin_catalog("icd10cm"), load_language("en"), asserted_only=True)
     with safetensors.safe_open(SCORER_WEIGHTS, "pt") as weights:
         model.config.threshold = float(weights.metadata()["threshold"])
-    return model, processor
+    model.config.provenance["starter"] = True
+    return model
 
 
 def starter_checkpoint() -> Path:
@@ -36,8 +37,7 @@ def starter_checkpoint() -> Path:
                 logger.info("Building the starter model. This happens once, and takes about a minute")
                 partial = folder.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
-                for part in new_starter():
-                    part.save_pretrained(partial)
+                new_starter().save_pretrained(partial)
                 partial.rename(folder)
     return folder
 
@@ -45,9 +45,6 @@ def starter_checkpoint() -> Path:
 def _recipe_digest() -> str:
     """Changes with anything that the starter is made from, so that an upgrade never meets a stale one."""
     package = Path(__file__).parents[1]
-    sources = [
-        SCORER_WEIGHTS,
-        *sorted(file for file in (package / "terminology").rglob("*.*") if file.suffix != ".pyc"),
-    ]
+    sources = sorted(file for file in package.rglob("*.*") if file.suffix != ".pyc")
     versions = f"{version('modeling-icd')} {version('simple-icd-10-cm')}".encode()
     return hashlib.sha256(versions + b"".join(file.read_bytes() for file in sources)).hexdigest()[:16]

@@ -12,7 +12,7 @@ NEXT_YEAR = {text: title for text, title in tiny.TITLES.items() if text != "J45.
 
 
 def moved(coder, catalog):
-    return ICDCodingPipeline(model=move_to_catalog(coder.model, coder.processor, catalog), processor=coder.processor)
+    return ICDCodingPipeline(model=move_to_catalog(coder.model, catalog), processor=coder.processor)
 
 
 def test_a_model_moves_to_the_next_edition(coder):

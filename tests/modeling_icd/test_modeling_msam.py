@@ -18,6 +18,8 @@ KINDS = {
     "attention": {"lexical": False},
     "lexical": {"head": "none"},
     "thesis": {"head": "msam", "lexical": False, "chunk_size": 40, "chunk_overlap": 19},
+    "four-headed": {"architecture": "four-headed", "chunk_size": 40},
+    "lenc": {"architecture": "four-headed", "lexical": False, "chunk_size": 40, "cornet": 8},
     "base": {"head": "linear", "lexical": False, "chunk_size": 40, "chunk_overlap": 19},
 }
 

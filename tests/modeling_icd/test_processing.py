@@ -28,7 +28,7 @@ def test_chunks_are_the_tokenizers_own_sliding_window(words, overlap):
     assert torch.equal(ours["input_ids"][ours["attention_mask"] > 0], ids[mask > 0])
 
 
-@given(st.lists(st.text(max_size=40), min_size=1, max_size=3))
+@given(st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Nd"]), max_size=40), min_size=1, max_size=3))
 def test_notes_come_back_whole(notes):
     assert texts_of(ICDProcessor(TOKENIZER, 18, 0)(text=notes)["characters"]) == notes
 

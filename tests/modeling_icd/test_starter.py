@@ -10,7 +10,7 @@ from tests import tiny
 @pytest.fixture
 def builds(monkeypatch, tmp_path):
     """A cache of its own, and a tiny model in the starter's place."""
-    made, parts = [], tiny.model()
+    made, parts = [], tiny.model()[0]
     monkeypatch.setattr(starter, "cached_assets_path", lambda *names: tmp_path)
     monkeypatch.setattr(starter, "new_starter", lambda: made.append(parts) or parts)
     return made
@@ -32,7 +32,7 @@ def test_an_interrupted_build_is_not_taken_for_whole(builds, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("modeling_icd.ICDProcessor.save_pretrained", interrupt)
+        patch.setattr("transformers.PreTrainedModel.save_pretrained", interrupt)
         with pytest.raises(KeyboardInterrupt):
             starter.starter_checkpoint()
     assert load_coder(starter.starter_checkpoint())("Asthma.", top_k=1)["codes"]

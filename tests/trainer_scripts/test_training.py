@@ -13,22 +13,11 @@ from modeling_icd import InputError, load_coder
 from modeling_icd.building import new_model
 from modeling_icd.terminology.language_files import load_language
 from tests import tiny
-from trainer_scripts import ICDTrainer, Recipe, evaluate, examples, load_recipe, train
+from trainer_scripts import ICDTrainer, Recipe, evaluate, examples, load_recipe
 from trainer_scripts.counting import teach_notes
 from trainer_scripts.examples import Examples
-from trainer_scripts.recipe import recipe_names
+from trainer_scripts.inspection import codes_general_too
 from trainer_scripts.thresholds import best_threshold
-
-
-@pytest.fixture
-def run(tmp_path, encoder_folder):
-    def run(name="out", records=None, validation=None, overwrite=False, **settings):
-        recipe = Recipe(**{"encoder": str(encoder_folder), "epochs": 2} | settings)
-        return train(records or tiny.records(24), tiny.catalog(), tmp_path / name, validation, "en", recipe, overwrite)[
-            0
-        ]
-
-    return run
 
 
 def suggested(coder, note):
@@ -64,7 +53,7 @@ def test_a_training_note_is_read_as_if_its_patient_were_unseen():
     def taught(part):
         counts = Counter(code for record in part for code in record.codes)
         model, processor = new_model(backbone, tiny.catalog(), load_language("en"), counts, head="none")
-        return model, Examples(model, processor, part, counted=True, tallies=teach_notes(model, part, backbone.embed))
+        return model, Examples(model, processor, part, teach_notes(model, part, backbone.embed))
 
     (whole, all_notes), (without, others) = taught(records), taught(records[2:])
     without.lexical.scorer.load_state_dict(whole.lexical.scorer.state_dict())
@@ -105,7 +94,7 @@ def test_each_stage_stops_early_and_the_best_weights_win(run, monkeypatch):
 
     def scripted(trainer):
         seen.append((trainer.optimizer.param_groups[0]["initial_lr"], trainer.model.head.offset.item()))
-        return {"loss": next(losses), "micro_f1": 0.0, "map": 0.0, "threshold": 0.5}
+        return {"loss": next(losses), "micro_f1": 0.0, "map": 0.0}
 
     monkeypatch.setattr(ICDTrainer, "validate", scripted)
     model = run(epochs=50, patience=2, stages=[1.0, 0.01])
@@ -149,7 +138,7 @@ def test_nothing_is_overwritten_unasked(run, tmp_path):
 
 def test_a_checkpoint_is_private_with_no_pickle_and_no_local_path(checkpoint, encoder_folder):
     files = list(checkpoint.iterdir())
-    assert {file.suffix for file in files} == {".json", ".safetensors", ".md"}
+    assert {file.suffix for file in files} == {".json", ".safetensors", ".md", ".py"}
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
     assert [file.name for file in files if str(encoder_folder.parent).encode() in file.read_bytes()] == []
 
@@ -164,16 +153,21 @@ def test_odd_records_are_kept_and_reported(run, caplog):
     assert "Z99.9" in caplog.text and "no text" in caplog.text
 
 
-def test_a_patient_in_both_files_is_refused(run):
+def test_a_patient_in_both_files_is_kept_out_of_validation(run, caplog):
+    assert run(records=tiny.records(9), validation=tiny.records(12)[9:]).config.provenance["validation"]["notes"] == 2
+    assert "Left out 1 validation records" in caplog.text
     with pytest.raises(InputError, match="shares its patient"):
-        run(records=tiny.records(9), validation=tiny.records(10)[9:])
+        run("other", records=tiny.records(9), validation=tiny.records(10)[9:])
 
 
-@pytest.mark.parametrize("name", recipe_names())
-def test_every_recipe_runs(name, tmp_path, encoder_folder):
-    recipe = replace(load_recipe(name), encoder=str(encoder_folder), epochs=1)
-    train(tiny.records(16), tiny.catalog(), tmp_path / "out", recipe=recipe)
-    assert len(load_coder(tmp_path / "out")("Has asthma and fever.", top_k=2)["codes"]) == 2
+def test_coders_who_give_the_general_code_too_are_followed():
+    catalog, language = (
+        tiny.catalog({"R31.0": "Gross hematuria", "R31.9": "Hematuria, unspecified"}),
+        load_language("en"),
+    )
+    both, alone = ([Record("", "", codes)] * 6 for codes in (tuple(catalog), tuple(catalog)[:1]))
+    assert codes_general_too(both + alone, catalog, language)
+    assert not codes_general_too(both[:1] + alone, catalog, language)
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,13 @@ from typing import Any
 from modeling_icd.codes import Code, System
 from modeling_icd.errors import InputError
 
-from .tables import located, open_text
+from ..tables import located, open_text
+from .corpus import SPLITS, Corpus
+from .download import fetch
 
 logger = logging.getLogger(__name__)
 
-SPLITS = {"train": "train", "validation": "dev", "test": "test"}
+URL = "https://zenodo.org/records"
 _TEXTS = {"es": "text_files", "en": "text_files_en"}
 _TASKS = {"diagnoses": ("D", "DIAGNOSTICO", System.ICD10CM), "procedures": ("P", "PROCEDIMIENTO", System.ICD10PCS)}
 
@@ -32,19 +34,36 @@ def _lines(path: Path, width: int) -> Iterator[tuple[str, list[str]]]:
                 yield f"{path}, line {number}", cells
 
 
+def _shallow(folder: Path, pattern: str) -> Path | None:
+    """Each of the publisher's archives unpacks into a folder of its own."""
+    return min([*folder.glob(pattern), *folder.glob(f"*/{pattern}")], key=lambda path: len(path.parts), default=None)
+
+
 def _lies_in(span: dict[str, Any], text: str) -> bool:
     return all(start < end <= len(text) for start, end in span.get("parts", [(span["start"], span["end"])]))
 
 
-class CodiEsp:
+def download(folder: Path) -> None:
+    fetch(f"{URL}/3837305/files/codiesp.zip", folder)
+    fetch(f"{URL}/3706838/files/codiesp_codes.zip", folder)
+
+
+def read(source: Path, language: str = "en", task: str = "diagnoses") -> Corpus:
+    corpus = _CodiEsp(source, language, task)
+    return Corpus(((split, record) for split in corpus.splits for record in corpus.records(split)), corpus.catalog())
+
+
+class _CodiEsp:
     """The corpus in its publisher's layout. Evidence spans exist for the Spanish text only."""
 
-    def __init__(self, source: Path, language: str = "en", task: str = "diagnoses") -> None:
+    def __init__(self, source: Path, language: str, task: str) -> None:
         if language not in _TEXTS:
             raise InputError(f"CodiEsp is in es and en, not in {language!r}")
-        if not (source / "train" / "trainD.tsv").is_file():
+        if task not in _TASKS:
+            raise InputError(f"CodiEsp's tasks are diagnoses and procedures, not {task!r}")
+        if (marker := _shallow(source, "train/trainD.tsv")) is None:
             raise InputError(f"{source}: no train/trainD.tsv here; give --source the unpacked CodiEsp folder")
-        self.source, self.language = source, language
+        self.downloads, self.source, self.language = source, marker.parents[1], language
         self.letter, self.kind, self.system = _TASKS[task]
 
     @property
@@ -83,11 +102,12 @@ class CodiEsp:
                 "%s: left out %d evidence spans that lie outside their case; the codes are kept", name, stray
             )
 
-    def catalog(self) -> Iterator[tuple[str, str]] | None:
+    def catalog(self) -> Iterator[tuple[str, str, str]] | None:
         """The 2018 code list, where its separate download (Zenodo record 3706838) lies in the same folder."""
-        path = next(self.source.glob(f"codiesp-{self.letter}_codes.tsv*"), None)
+        path = _shallow(self.downloads, f"codiesp-{self.letter}_codes.tsv*")
         if path is None:
             return None
         return (
-            (code, spanish if self.language == "es" else english) for _, (code, spanish, english) in _lines(path, 3)
+            (code, spanish if self.language == "es" else english, self.system)
+            for _, (code, spanish, english) in _lines(path, 3)
         )

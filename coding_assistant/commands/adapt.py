@@ -1,0 +1,23 @@
+"""Adapt a model to a new hospital's coded notes, with LoRA. The same command resumes a run that was cut short."""
+
+from argparse import ArgumentParser, Namespace
+
+from .. import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_training(parser)
+    options.add_catalog(parser, default="the model's")
+    options.add_layout(parser, options.RECORD_COLUMNS)
+
+
+def run(arguments: Namespace) -> None:
+    from trainer_scripts import adapt
+    from trainer_scripts.output_folder import OutputFolder
+
+    OutputFolder(arguments.output, arguments.overwrite)  # a refusal should not wait for the model to load
+    recipe, base = options.recipe(arguments, "adapt"), options.coder(arguments).model
+    catalog = options.catalog(arguments, base.language.name, default=base.catalog)
+    records, validation = options.training_records(arguments, catalog)
+    adapt(base, records, arguments.output, validation, catalog, recipe, overwrite=arguments.overwrite)

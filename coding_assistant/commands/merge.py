@@ -1,0 +1,18 @@
+"""Merge an adapter with its base into one checkpoint that needs nothing else."""
+
+from argparse import ArgumentParser, Namespace
+
+from .. import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_model(parser, required=True)
+    options.add_checkpoint_output(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from trainer_scripts.output_folder import OutputFolder
+
+    folder, model = OutputFolder(arguments.output, arguments.overwrite), options.coder(arguments).model
+    with folder.claimed():
+        folder.commit(model.save_pretrained)

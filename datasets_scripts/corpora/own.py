@@ -1,0 +1,49 @@
+"""A user's own records, split by patient so that each part gets its share of every code."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from modeling_icd.catalog import Catalog
+from modeling_icd.terminology.builtin import builtin_catalog
+
+from ..records import Layout, Record, read_records
+from ..splits import stratified_split
+from .corpus import Corpus
+
+_SHARES = {"train": 0.8, "validation": 0.1, "test": 0.1}
+
+
+def read(source: Path, catalog: Catalog | None = None, layout: Layout | None = None, seed: int = 0) -> Corpus:
+    """The file is read twice, so that only its codes stay in memory."""
+
+    def records() -> Iterator[Record]:
+        return read_records(source, catalog or builtin_catalog("icd10cm"), layout)
+
+    digests = [
+        replace(record, text=record.text.strip() and sha256(ascii(record.text.strip()).encode()).hexdigest())
+        for record in records()
+    ]
+    return Corpus(zip(stratified_split(digests, _SHARES, seed), map(_row, records()), strict=True))
+
+
+def _row(record: Record) -> dict[str, Any]:
+    listed = () if record.only_main else record.codes
+    row: dict[str, Any] = {
+        "id": record.id,
+        "text": record.text,
+        "codes": [code.text for code in listed if not code.system.is_procedure],
+    }
+    optional = {
+        "procedure_codes": [code.text for code in listed if code.system.is_procedure],
+        "main_code": record.main_code and record.main_code.text,
+        "evidence": [
+            {"code": span.code.text, "start": span.extent[0], "end": span.extent[1], "parts": span.parts}
+            for span in record.evidence
+        ],
+        "patient_id": record.patient_id,
+        "date": record.date,
+    }
+    return row | {name: value for name, value in optional.items() if value}

@@ -1,0 +1,43 @@
+"""A pretrained encoder with its tokenizer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from ..configuration import ICDConfig
+from ..encoding import embed_texts
+from ..errors import InputError
+
+
+def default_encoder(language: str) -> str:
+    name = "all-MiniLM-L6-v2" if language == "en" else "paraphrase-multilingual-MiniLM-L12-v2"
+    return f"sentence-transformers/{name}"
+
+
+@dataclass
+class Backbone:
+    encoder: Any
+    tokenizer: Any
+    name: str | None = None  # on the Hub; a local folder's path is never recorded
+
+    @classmethod
+    def load(cls, name: str | Path) -> "Backbone":
+        try:
+            encoder = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().splitlines()[0][:200]
+            raise InputError(
+                f"{name}: the encoder cannot be loaded; check its name and the network ({cause})"
+            ) from error
+        if isinstance(encoder.config, ICDConfig):
+            encoder = encoder.encoder
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        return cls(encoder.to(device).eval(), tokenizer, None if Path(name).exists() else str(name))
+
+    def embed(self, texts: Sequence[str], mean: bool = True) -> torch.Tensor:
+        return embed_texts(self.encoder, self.tokenizer, texts, mean)

@@ -1,0 +1,36 @@
+"""A model without what it took from notes, or under a licence."""
+
+from dataclasses import replace
+
+from ..modeling_base import ICDModel
+from ..private_data import CLEANING_LISTS, LICENSED_SOURCES, UNDROPPABLE
+from ..processing import ICDProcessor
+from .edition import move_to_catalog
+
+
+def stripped(model: ICDModel) -> ICDModel:
+    """The model is built again from the catalog, so that no word, token id or vector of a phrase is left. What was
+    measured no longer holds, and goes too. A learned vocabulary stays, since the encoder cannot do without it."""
+    if not model.private_data().keys() - {UNDROPPABLE}:
+        return model
+    catalog, old = model.catalog, model.processor
+    licensed = {row for source in LICENSED_SOURCES for row in catalog.added.get(source, ())}
+    catalog = replace(
+        catalog,
+        names={
+            code: [name for name in names if (code, name) not in licensed] or [""]
+            for code, names in catalog.names.items()
+        },
+        added={source: rows for source, rows in catalog.added.items() if source not in LICENSED_SOURCES},
+    )
+    bare = move_to_catalog(model, catalog, keep_private=False)
+    bare.set_processor(
+        ICDProcessor(
+            old.tokenizer, old.chunk_size, old.chunk_overlap, old.cleaning | {name: [] for name in CLEANING_LISTS}
+        )
+    )
+    bare.config.precision_curve = []
+    bare.config.provenance.pop("validation", None)
+    bare.config.provenance.get("data", {}).pop("phrases", None)
+    bare.population.store(statistics=bare.population["statistics"][:0])
+    return bare

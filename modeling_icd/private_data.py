@@ -1,0 +1,50 @@
+"""What a checkpoint holds that was taken from notes, or is licensed."""
+
+from importlib import import_module
+from typing import Any
+
+from .errors import InputError
+from .remote_code import IS_REMOTE
+
+UNDROPPABLE = "tokens of a vocabulary learned from notes"
+CLEANING_LISTS = ("names", "header_lines", "header_ends")
+LICENSED_SOURCES = ("umls",)
+
+
+def _filled(held: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {kind: items for kind, items in held.items() if items}
+
+
+def held_by_model(model: Any) -> dict[str, list[str]]:
+    catalog, ngrams = model.catalog, getattr(model, "ngrams", None)
+    phrases = model.lexical.learned_phrases() if model.lexical is not None else []
+    return _filled(
+        {
+            "phrases learned from notes": [f"{catalog.codes[column]}: {' '.join(words)}" for column, words in phrases],
+            "hashes of character n-grams of notes": list(map(str, ngrams["hashes"].tolist()))
+            if ngrams is not None
+            else [],
+            "UMLS strings": [
+                f"{code}: {name}" for source in LICENSED_SOURCES for code, name in catalog.added.get(source, ())
+            ],
+        }
+    )
+
+
+def held_by_processor(processor: Any) -> dict[str, list[str]]:
+    learned = processor.tokenizer.init_kwargs.get("learned_vocabulary")
+    rules = [text for name in CLEANING_LISTS for text in processor.cleaning[name]]
+    return _filled(
+        {
+            "names and headers from the cleaning rules": rules,
+            UNDROPPABLE: sorted(processor.tokenizer.get_vocab()) if learned else [],
+        }
+    )
+
+
+def without_private_data(model: Any) -> Any:
+    if IS_REMOTE:
+        raise InputError("dropping private data needs the package; install modeling-icd, and import modeling_icd first")
+    return import_module("modeling_icd.building").stripped(
+        model
+    )  # by name: a checkpoint's code cannot hold sub-packages

@@ -1,0 +1,8 @@
+"""Prevalence: the share of notes, or of patients, that have each code. Every method works from stored probabilities."""
+
+from .estimating import METHODS, Estimates, estimate
+from .population import Population
+from .scores import Scores
+from .targets import LEVELS, Targets
+
+__all__ = ["LEVELS", "METHODS", "Estimates", "Population", "Scores", "Targets", "estimate"]

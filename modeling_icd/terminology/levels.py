@@ -1,0 +1,21 @@
+"""A catalog cut to 3 or 4 characters."""
+
+from collections.abc import Collection
+
+from ..catalog import Catalog
+from ..codes import Code
+from .synonyms import names_by_code
+
+
+def cut_catalog(catalog: Catalog, finest: int | None, with_categories: bool) -> Catalog:
+    """The names of the codes that are cut away become synonyms of what remains of them."""
+    levels: Collection[int | None] = {finest, 3} if with_categories else {finest}
+    whole = catalog.extended((code.cut(level), "") for code in catalog for level in levels)
+    own = dict(names_by_code(whole))  # a category that the catalog does not list gets its title from its codes
+    names: dict[Code, dict[str, None]] = {code: dict.fromkeys(own[code]) for code in whole if code == code.cut(finest)}
+    for code, name in catalog.rows():
+        names[code.cut(finest)].update({name: None} if name else {})
+    added = {source: [(code.cut(finest), name) for code, name in rows] for source, rows in catalog.added.items()}
+    return Catalog(
+        {code: list(found) or [""] for code, found in names.items()}, catalog.edition, whole.subdivided, added
+    )

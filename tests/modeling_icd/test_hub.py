@@ -1,0 +1,166 @@
+"""Pushes and downloads with the real client, against a Hub on loopback."""
+
+import contextlib
+import json
+import re
+import shutil
+import zlib
+from dataclasses import replace
+
+import pytest
+import safetensors.torch
+import torch
+from huggingface_hub import ModelCard
+from transformers import AutoModel, AutoProcessor, pipeline
+
+from datasets_scripts.records import Evidence
+from modeling_icd import InputError, load_coder
+from tests import tiny
+from tests.fake_hub import Repository
+from trainer_scripts import ICDTrainer, Recipe, train
+from trainer_scripts.examples import Examples
+from trainer_scripts.pretraining import Pretraining, pretrain
+
+NOTES = ["Visit. Has asthma. Known hypertension. Denies fever.", "Treated for waterworks trouble."]
+CANARY = "quillfeather"
+
+
+def test_both_architectures_load_by_name_with_the_package_and_without(hub, checkpoint, four_headed):
+    expected = {}
+    for name, folder in (("ward/msam", checkpoint), ("ward/four", four_headed)):
+        model = AutoModel.from_pretrained(folder)
+        model.push_to_hub(name)
+        expected[name] = [load_coder(folder)(NOTES, top_k=3), model(**model.processor(text=NOTES)).logits.tolist()]
+        by_name = AutoModel.from_pretrained(name)(
+            **AutoProcessor.from_pretrained(name)(text=NOTES, return_tensors="pt")
+        )
+        assert [pipeline("icd-coding", model=name)(NOTES, top_k=3), by_name.logits.tolist()] == expected[name]
+        assert hub.repositories[name].private
+    script = """
+import json, sys
+for package in ("modeling_icd", "trainer_scripts", "datasets_scripts", "peft", "pulp", "datasets", "simple_icd_10_cm"):
+    sys.modules[package] = None
+from transformers import AutoModel, AutoProcessor, pipeline
+notes, trust, found = json.loads(sys.argv[1]), {"trust_remote_code": True}, {}
+for name in sys.argv[2:]:
+    inputs = AutoProcessor.from_pretrained(name, **trust)(text=notes, return_tensors="pt")
+    logits = AutoModel.from_pretrained(name, **trust)(**inputs).logits.tolist()
+    found[name] = [pipeline("icd-coding", model=name, **trust)(notes, top_k=3), logits]
+print(json.dumps(found))
+"""
+    assert json.loads(tiny.run_python(script, json.dumps(NOTES), *expected, stdin=-3)) == expected
+
+
+def test_only_a_checkpoints_own_files_go_up(hub, icd, checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "copy")
+    for name in ("predictions.jsonl", "notes.py", "extra.json"):
+        (folder / name).write_text(CANARY)
+    status, out, _ = icd("push", "ward/coder", "--model", folder)
+    assert status == 0 and "/ward/coder/commit/" in out
+    assert hub.repositories["ward/coder"].files.keys() == {file.name for file in checkpoint.iterdir()}
+
+
+def test_every_way_of_pushing_stops_at_a_public_repository(hub, coder, tmp_path):
+    hub.repositories["ward/open"] = Repository(private=False)
+    examples = Examples(coder.model, coder.processor, tiny.records(2))
+    parts = coder.model, Recipe(epochs=1), tmp_path, examples, examples, examples.collate
+    for source in (coder, coder.model, coder.processor, ICDTrainer(*parts)):
+        with pytest.raises(InputError, match="is public"):
+            source.push_to_hub("ward/open")
+    with pytest.raises(InputError, match="is public"):
+        coder.model.save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id="ward/open")
+    with pytest.raises(InputError, match="only when asked"):
+        ICDTrainer(*parts, push_to_hub=True)
+    assert list(hub.repositories) == ["ward/open"] and not hub.repositories["ward/open"].files
+
+
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        ({}, "no Hugging Face token"),
+        ({"commit": (403, {}, b"")}, "answered 403"),
+        ({"commit": None}, "connection failed"),
+    ],
+)
+def test_a_push_that_fails_says_why_and_changes_nothing(hub, icd, checkpoint, monkeypatch, faults, cause):
+    hub.faults = faults
+    if not faults:
+        monkeypatch.delenv("HF_TOKEN")
+    status, _, err = icd("push", "ward/coder", "--model", checkpoint)
+    assert status == 1 and cause in err.splitlines()[-1]
+    assert not any(repository.files for repository in hub.repositories.values())
+
+
+@pytest.fixture(scope="module", params=["msam", "four-headed"])
+def with_canary(request, tmp_path_factory, encoder_folder):
+    """The name is in the notes, in evidence spans, in the cleaning rules and in a UMLS string."""
+    records = []
+    for record in tiny.with_mains(tiny.records(30, evidence=True)):
+        span = Evidence(record.codes[0], ((len(record.text), len(record.text) + 20),))
+        records.append(replace(record, text=f"{record.text}{CANARY} illness.", evidence=(*record.evidence, span)))
+    catalog = tiny.catalog().with_synonyms("umls", [(tiny.code("I10"), f"{CANARY} pressure")])
+    recipe = Recipe(str(encoder_folder), request.param, epochs=2, cleaning={"names": [f"Dr {CANARY}"]})
+    train(records, catalog, folder := tmp_path_factory.mktemp("canary") / "model", recipe=recipe)
+    return folder
+
+
+def holds_canary(files):
+    """As text, inside any compressed table, or as token ids."""
+    contents = list(files.values())
+    for name in files.keys() & {"model.safetensors", "adapter.safetensors"}:
+        for tensor in safetensors.torch.load(files[name]).values():
+            with contextlib.suppress(zlib.error):
+                contents.append(zlib.decompress(tensor.numpy().tobytes()))
+    ids = torch.tensor(tiny.tokenizer().encode(CANARY, add_special_tokens=False))
+    signs = [CANARY.encode(), *(ids.to(dtype).numpy().tobytes() for dtype in (torch.int32, torch.int64))]
+    return any(sign in content or sign in content.lower() for sign in signs for content in contents)
+
+
+def test_a_public_push_stops_lists_drops_or_includes(hub, icd, with_canary, tmp_path):
+    push = "push", "ward/open", "--model", with_canary, "--public"
+    status, _, err = icd(*push)
+    assert status == 1 and all(kind in err for kind in ("phrases", "UMLS", "names")) and CANARY not in err
+    assert f"{CANARY} illness" in icd(*push, "--private-data", "list")[1] and not hub.repositories
+
+    assert icd(*push, "--private-data", "drop")[0] == 0
+    files, dropped = hub.repositories["ward/open"].files, load_coder("ward/open")
+    assert not hub.repositories["ward/open"].private and not holds_canary(files) and not dropped.model.private_data()
+    assert len(dropped.model.lexical.tables["vectors"]) == len(dropped.model.lexical.lexicon.vocabulary)
+    assert dropped("Visit. Has asthma.", top_k=1)["codes"][0]["code"].startswith("J45")
+    assert ModelCard(files["README.md"].decode()).data.eval_results is None
+
+    data = tiny.write_records(tmp_path / "check.jsonl", tiny.records(9, seed=4))
+    icd(*push, "--private-data", "drop", "--data", data)
+    card = ModelCard(hub.repositories["ward/open"].files["README.md"].decode())
+    measured = json.loads(icd("evaluate", "--model", "ward/open", "--data", data, "--format", "jsonl")[1])
+    assert card.data.eval_results[0].metric_value == pytest.approx(measured["micro_f1"], abs=1e-4)
+
+    icd(*push, "--private-data", "include")
+    assert holds_canary(hub.repositories["ward/open"].files)
+
+
+def test_a_learned_vocabulary_cannot_be_dropped(hub, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "trainer_scripts.pretraining.MINI_TRANSFORMER",
+        {"hidden_size": 24, "num_hidden_layers": 1, "intermediate_size": 8},
+    )
+    pretrain(lambda: tiny.records(20), tmp_path / "encoder", Pretraining(steps=1, length=32))
+    run(encoder=str(tmp_path / "encoder"))
+    model = AutoModel.from_pretrained(tmp_path / "out")
+    for source in (model, model.processor):
+        with pytest.raises(InputError, match="cannot be dropped"):
+            source.push_to_hub("ward/open", private=False, private_data="drop")
+    assert not hub.repositories
+
+
+def test_every_saved_model_has_a_card_whose_example_runs(checkpoint, tmp_path, capsys):
+    tiny.model()[0].save_pretrained(tmp_path / "untrained")
+    AutoModel.from_pretrained(checkpoint).save_pretrained(tmp_path / "again")
+    cards = {name: ModelCard.load(tmp_path / name / "README.md") for name in ("untrained", "again")}
+    for name, card in cards.items():
+        assert (card.data.language, card.data.license) == ("en", "unknown") and "does not replace" in " ".join(
+            card.text.split()
+        )
+        exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1], {"checkpoint": str(tmp_path / name)})
+        assert "'codes'" in capsys.readouterr().out
+    assert {result.metric_type for result in cards["again"].data.eval_results} == {"micro_f1", "map", "shown_ece"}

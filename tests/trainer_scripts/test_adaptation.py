@@ -1,0 +1,122 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from peft import LoraConfig
+from transformers import AutoModel, pipeline
+
+from modeling_icd import InputError, load_coder
+from modeling_icd.building import starter
+from tests import tiny
+from trainer_scripts import ICDTrainer, adapt, load_recipe
+
+NEW = tiny.code("A00.1")  # not in the base's catalog, and it sorts before every code there
+NOTES = ["Visit. Has asthma. Known hypertension.", "Visit. Has waterworks trouble. Treated for rice water flux."]
+QUICK = replace(load_recipe("adapt"), epochs=3, encoder_rate=1e-3)
+
+
+def hospital():
+    """It never sees N39.0, and has a code of its own."""
+    records = [record for record in tiny.records(70, seed=7) if "waterworks" not in record.text]
+    records[::3] = [
+        replace(r, text=f"{r.text}Treated for rice water flux.", codes=(NEW, *r.codes)) for r in records[::3]
+    ]
+    return tiny.with_mains(records)
+
+
+def probabilities(model):
+    values = model(**model.processor(text=NOTES)).logits.sigmoid().detach()
+    return dict(zip(model.config.id2label.values(), values.T, strict=True))
+
+
+@pytest.fixture(scope="module", params=["checkpoint", "four_headed"])
+def adapted(request, tmp_path_factory):
+    """The base's folder, the adapter's, and the model as training left it."""
+    folder = tmp_path_factory.mktemp("adapted")
+    base = AutoModel.from_pretrained(shutil.copytree(request.getfixturevalue(request.param), folder / "base"))
+    before, model = probabilities(base), adapt(base, hospital(), folder / "adapter", recipe=QUICK)
+    torch.testing.assert_close(probabilities(base), before, atol=0, rtol=0)
+    assert not torch.equal(*(each.encoder.encoder.layer[0].output.dense.weight for each in (base, model)))
+    return folder / "base", folder / "adapter", model
+
+
+def test_new_codes_are_learned_and_old_ones_keep_what_they_had(adapted):
+    result = pipeline("icd-coding", model=str(adapted[1]))(NOTES[1])
+    assert {entry["code"] for entry in result["codes"]} == {"A00.1", "N39.0"}
+
+
+def test_adapter_merged_and_downloaded_models_agree(adapted, hub, icd, tmp_path):
+    base, adapter, model = adapted
+    assert "base is a local folder" in icd("push", "ward/adapter", "--model", adapter)[2]
+    assert icd("merge", "--model", adapter, "--output", tmp_path / "merged")[0] == 0
+    for name, folder, options in (
+        ("base", base, ()),
+        ("merged", tmp_path / "merged", ()),
+        ("adapter", adapter, ("--base", "ward/base")),
+    ):
+        assert icd("push", f"ward/{name}", "--model", folder, *options)[0] == 0
+    icd("push", "ward/base", "--model", tmp_path / "merged")  # the adapter still finds the commit that it was made from
+    for source in (adapter, tmp_path / "merged", "ward/adapter", "ward/merged"):
+        torch.testing.assert_close(
+            probabilities(AutoModel.from_pretrained(source)), probabilities(model), atol=1e-5, rtol=0
+        )
+    files = hub.repositories["ward/adapter"].files
+    assert "model.safetensors" not in files and not any(str(base.parent).encode() in data for data in files.values())
+
+
+def test_a_moved_base_is_named_and_a_wrong_one_refused(adapted, tmp_path, icd):
+    base, adapter, model = adapted
+    (shutil.copytree(adapter, tmp_path / "adapter") / "base-folder.txt").write_text(str(tmp_path / "gone"))
+    with pytest.raises(InputError, match="--base"):
+        load_coder(tmp_path / "adapter")
+    assert load_coder(tmp_path / "adapter", base).model.catalog.codes == model.catalog.codes
+    wrong = AutoModel.from_pretrained(base)
+    wrong.lexical.scorer.local_denial.data += 1
+    wrong.save_pretrained(tmp_path / "wrong")
+    with pytest.raises(InputError, match="another base"):
+        AutoModel.from_pretrained(adapter, base=tmp_path / "wrong")
+
+
+def test_an_adapter_of_the_starter_outlives_that_starter(icd, tmp_path, monkeypatch):
+    def release(name, titles):
+        model, _ = tiny.new_model(tiny.backbone(), tiny.catalog(titles), tiny.load_language("en"), asserted_only=True)
+        model.config.provenance["starter"] = True
+        (tmp_path / name).mkdir()
+        monkeypatch.setattr(starter, "cached_assets_path", lambda *names: tmp_path / name)
+        monkeypatch.setattr(starter, "new_starter", lambda: model)
+
+    release("first", tiny.TITLES)
+    status, _, err = icd(
+        "adapt",
+        "--train",
+        tiny.write_records(tmp_path / "a.jsonl", hospital()),
+        "--output",
+        tmp_path / "out",
+        "--set",
+        "epochs=2",
+    )
+    assert status == 0 and "micro-F1 from" in err
+    assert json.loads((tmp_path / "out" / "config.json").read_text())["adapter"]["base"] == "starter"
+    expected = probabilities(AutoModel.from_pretrained(tmp_path / "out"))
+    release("second", {"B00": "Herpes", "I10": "Hypertension"})
+    torch.testing.assert_close(probabilities(AutoModel.from_pretrained(tmp_path / "out")), expected, atol=1e-4, rtol=0)
+
+
+def test_a_worse_adapter_is_called_that(checkpoint, tmp_path, monkeypatch, caplog):
+    validate = ICDTrainer.validate
+    monkeypatch.setattr(
+        ICDTrainer, "validate", lambda self: validate(self) | {"micro_f1": 0.1 if NEW in self.model.catalog else 0.9}
+    )
+    adapt(AutoModel.from_pretrained(checkpoint), hospital(), tmp_path / "out", recipe=replace(QUICK, epochs=1))
+    assert "worse than its base in micro-F1" in caplog.text
+    assert "| Micro-F1 | 0.900 | 0.100 |" in (tmp_path / "out" / "README.md").read_text()
+
+
+def test_what_cannot_be_kept_is_refused_before_training(checkpoint, tmp_path):
+    base = AutoModel.from_pretrained(checkpoint)
+    with pytest.raises(InputError, match="plain LoRA"):
+        adapt(base, hospital(), tmp_path / "out", lora_config=LoraConfig(use_dora=True))
+    with pytest.raises(InputError, match="this is the base"):
+        adapt(base, hospital(), checkpoint, overwrite=True)
