@@ -145,7 +145,7 @@ def add_catalog(parser: ArgumentParser, synonyms: bool = True, default: str = "i
         "--catalog",
         action="append",
         metavar="C",
-        help=f"icd10cm, icd10pcs, icd10who, icd9cm, or a table of `code` and `description`; repeatable (default: {default})",
+        help=f"icd10cm, icd10pcs, icd10who, icd9cm, or a table of codes; repeatable (default: {default})",
     )
     parser.add_argument("--code-system", choices=_SYSTEMS, help="the system of a table's codes (default: icd10)")
     parser.set_defaults(synonyms=[])

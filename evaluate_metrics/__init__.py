@@ -1,4 +1,4 @@
-"""Metrics of ICD coding, as pure NumPy functions. `evaluate.load(module_path("f1"))` gives one as an `evaluate` module."""
+"""Metrics of ICD coding, as pure NumPy functions. `evaluate.load(module_path("f1"))` gives one as a module."""
 
 from pathlib import Path
 

@@ -44,7 +44,8 @@ def macro_scores(truth: np.ndarray, chosen: np.ndarray) -> PrecisionRecall:
 
 
 def harmonic_macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """2PR / (P + R) of macro precision and recall: the "macro-F1" in the tables of Mullenbach et al. and of the thesis."""
+    """2PR / (P + R) of macro precision and recall: the "macro-F1" in the tables of Mullenbach et al. and of the
+    thesis."""
     return macro_scores(truth, chosen).harmonic
 
 

@@ -99,12 +99,14 @@ class Checkpoint(PreTrainedModel):
         self, save_directory: Any, is_main_process: bool = True, push_to_hub: bool = False, **kwargs: Any
     ) -> None:
         """Write the weights, the processor, the card and the code that `trust_remote_code` needs."""
-        push = {name: kwargs.pop(name) for name in ("repo_id", "private", "token", "commit_message") if name in kwargs}
+        push: dict[str, Any] = {
+            name: kwargs.pop(name) for name in ("repo_id", "private", "token", "commit_message") if name in kwargs
+        }
         if is_main_process:
             self.save_beside_weights(Path(save_directory))
         super().save_pretrained(save_directory, is_main_process, **kwargs)
         if push_to_hub and is_main_process:
-            self.push_to_hub(**{"repo_id": Path(save_directory).name} | push)
+            self.push_to_hub(push.pop("repo_id", Path(save_directory).name), **push)
 
     def save_beside_weights(self, folder: Path) -> None:
         processor = self.processor
@@ -132,7 +134,8 @@ class Checkpoint(PreTrainedModel):
 
         Args:
             private: Only False allows a public repository.
-            private_data: For a public push of a checkpoint that holds any: `drop` or `include`. `private_data()` lists it.
+            private_data: For a public push of a checkpoint that holds any: `drop` or `include`. `private_data()`
+                lists it.
             options: `token`, `commit_message`, `commit_description`, `revision` and `create_pr`, as in transformers.
         """
         model = without_private_data(self) if private_data == "drop" else self

@@ -1,4 +1,4 @@
-"""Text cleaning (Lenc et al., section 4.2.1). What is removed turns into spaces, so offsets still fit the note as given."""
+"""Text cleaning (Lenc et al., section 4.2.1). What is removed turns into spaces, so that offsets still fit."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -16,9 +16,13 @@ _ICD_CODES = r"""
     | (?<=\b(?i:ICD|CIE)-?9(?:-?(?i:CM|MC))?(?:\ (?i:codes?))?[ :\#]{1,3}) (?:[VE]?\d{2,5}(?:\.\d\d?)?[,; ]{0,2})+
 """
 _DATES = r"""
-    \b(?: \d{4}-\d\d?-\d\d?(?:T\d\d:\d\d(?::\d\d)?)? | \d\d?[./-]\ ?\d\d?[./-]\ ?(?:\d{4}|\d\d) | \d\d?:\d\d(?::\d\d)? )\b
+    \b(?: \d{4}-\d\d?-\d\d?(?:T\d\d:\d\d(?::\d\d)?)?
+    | \d\d?[./-]\ ?\d\d?[./-]\ ?(?:\d{4}|\d\d) | \d\d?:\d\d(?::\d\d)? )\b
 """
-_DOCTORS = r"\b(?:(?:Dra?|DRA?|MUDr|MDDr|Prof|prof|doc)\.\ ?|(?:Dra?|MUDr)\ )+(?:\p{Lu}\.\ ?)*\p{Lu}[\p{L}\p{M}'-]+(?:\ \p{Lu}[\p{L}\p{M}'-]+)?"
+_DOCTORS = r"""(?x)
+    \b(?: (?:Dra?|DRA?|MUDr|MDDr|Prof|prof|doc)\.\ ? | (?:Dra?|MUDr)\  )+
+    (?:\p{Lu}\.\ ?)* \p{Lu}[\p{L}\p{M}'-]+ (?:\ \p{Lu}[\p{L}\p{M}'-]+)?
+"""
 _NUMBERS = r"(?<![\p{L}\p{M}\p{N}])\p{N}++(?![\p{L}\p{M}])"
 _PUNCTUATION = regex.compile(r"[^\p{L}\p{M}\p{N}\s]")
 _LONGEST_HEADER = 3000  # characters

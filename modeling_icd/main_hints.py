@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
@@ -15,11 +16,9 @@ _WIDTH = 16
 
 
 def neighbourhoods(codes: Sequence[Code]) -> Tensor:
-    """(2, codes): numbers for the codes' chapters, and for their first two characters. Neighbours are easily mistaken."""
-    keys = [(code.system, code.chapter) for code in codes], [(code.system, code.text[:2]) for code in codes]
-    return torch.tensor(
-        [[numbers.setdefault(key, len(numbers)) for key in row] for row, numbers in zip(keys, ({}, {}), strict=True)]
-    )
+    """(2, codes): numbers for the codes' chapters, and for their first two characters."""
+    keys = [f"{code.system} {code.chapter}" for code in codes], [f"{code.system} {code.text[:2]}" for code in codes]
+    return torch.from_numpy(np.stack([np.unique(row, return_inverse=True)[1] for row in keys]))
 
 
 class MainHints(nn.Module):
@@ -37,7 +36,7 @@ class MainHints(nn.Module):
         init.copy_(last, torch.tensor([[*_FIRST_WEIGHTS, *[0.0] * _WIDTH]]))
 
     def forward(self, lexical: Tensor, counts: Tensor, ngrams: Tensor, groups: Tensor) -> Tensor:
-        """For each code: its lexical logit, its notes as the main diagnosis, its two n-gram scores, its `neighbourhoods`."""
+        """For each code: its lexical logit, its notes as the main one, its n-gram scores and `neighbourhoods`."""
         ridge, likeness = ngrams.T
         around = [3 * torch.zeros_like(ridge).index_add(0, group, ridge)[group] for group in groups]
         own = (

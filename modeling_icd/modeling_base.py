@@ -248,9 +248,9 @@ class ICDModel(Checkpoint):
         prepared: list[Prepared] | None = None,
         output_readings: bool = False,
     ) -> ICDOutput:
-        """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code, and `main_labels` is each
-        note's main diagnosis as a column. A note with no such label has -100 there. The loss is the cross-entropy, summed
-        over codes and heads, and averaged over notes."""
+        """Takes what `ICDProcessor` gives. `labels` is (notes, codes), 1 for an assigned code, and `main_labels` is
+        each note's main diagnosis as a column. A note with no such label has -100 there. The loss is the
+        cross-entropy, summed over codes and heads, and averaged over notes."""
         if prepared is None or any(known.states is None for known in prepared):
             prepared = self._prepare(input_ids, attention_mask, characters, prepared)
         logits = torch.full((len(prepared), self.config.num_labels), UNSCORED, device=self.device)

@@ -17,8 +17,9 @@ from .tasks import Task, finest_level
 
 
 class FourHeadedForICD(ICDModel):
-    """Its logits have a column for each code at each of its levels, and say whether the note has that code. A category's
-    column stands for any code beneath it. A model with no head for all diagnoses puts the main one's there."""
+    """Its logits have a column for each code at each of its levels, and say whether the note has that code. A
+    category's column stands for any code beneath it. A model with no head for all diagnoses puts the main one's
+    there."""
 
     config_class = FourHeadedConfig
 
@@ -34,7 +35,8 @@ class FourHeadedForICD(ICDModel):
         )
         self.cornet = CorNet(sum(sizes), config.cornet) if config.cornet else None
         hinted = config.lexical and self.main_task is not None
-        self.hints, self.ngrams = (MainHints(), NgramModel(config.table_shapes)) if hinted else (None, None)
+        self.hints = MainHints() if hinted else None
+        self.ngrams = NgramModel(config.table_shapes) if hinted else None
         self.post_init()
 
     def _head(self, task: Task, size: int) -> PoolingHead:

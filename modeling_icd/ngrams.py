@@ -1,4 +1,4 @@
-"""A linear model of the whole note, on its character n-grams. A main diagnosis is often never named in so many words."""
+"""A linear model of the whole note, on its character n-grams. A main diagnosis is often not named outright."""
 
 import numpy as np
 import torch
@@ -23,8 +23,8 @@ def count_ngrams(text: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 class NgramModel(Tables):
-    """`hashes` are the n-grams that it knows. `weights` is (those and a bias, the codes of each main-diagnosis head, 2):
-    for a ridge regression, and for the likeness to the code's mean note."""
+    """`hashes` are the n-grams that it knows. `weights` is (those and a bias, the codes of each main-diagnosis
+    head, 2): for a ridge regression, and for the likeness to the code's mean note."""
 
     def __init__(self, shapes: dict[str, list[int]]) -> None:
         super().__init__(shapes, hashes=torch.int32, rarity=torch.float32, weights=torch.int16)  # float16 bits

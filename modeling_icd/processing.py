@@ -56,7 +56,7 @@ class ICDProcessor(ProcessorMixin):
     def save_pretrained(self, save_directory: Any, push_to_hub: bool = False, **kwargs: Any) -> Any:
         self.auto_map = {"AutoProcessor": "processing.ICDProcessor"}
         if push_to_hub:
-            self.push_to_hub(**{"repo_id": Path(save_directory).name} | kwargs)
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
         return super().save_pretrained(save_directory)
 
     def push_to_hub(

@@ -38,7 +38,8 @@ def consistent(
     `general_too` it does not, and only a code whose title denies something yields.
 
     With `whole_findings`, "iron deficiency anemia" rules out anemia and iron deficiency as well, and "CKD stage 4"
-    rules out plain CKD anywhere. That is for a model with no labels to learn its coders' habits from. `keep_first` is for a main diagnosis.
+    rules out plain CKD anywhere. That is for a model with no labels to learn its coders' habits from. `keep_first`
+    is for a main diagnosis.
     """
     standing: list[Candidate] = []
     verdicts: list[list[Span] | None] = []

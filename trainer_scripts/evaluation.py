@@ -84,7 +84,7 @@ class Evaluation:
     def _of_codes(self, bootstrap: Bootstrap) -> dict[str, Any]:
         truth, chosen = metrics.by_protocol(*self.decisions[1:], self.protocol)
         ranking = metrics.Ranking(*metrics.by_protocol(*self.scores[1:], self.protocol))
-        figures = {
+        figures: dict[str, Any] = {
             "true_codes": int(truth.sum()),
             "suggested_codes": int(chosen.sum()),
             "true_codes_outside_model": sum(code not in self.model.catalog for codes in self.gold for code in codes),

@@ -46,7 +46,7 @@ def apart_from(records: Sequence[Record], validation: Sequence[Record]) -> list[
         raise InputError("every validation record shares its patient or its text with training; leave --validation out")
     if shared:
         logger.warning(
-            "Left out %d validation records that share their patient or their text with training; the first has the id %s",
+            "Left out %d validation records that share a patient or a text with training, such as %s",
             *(len(shared), validation[min(shared)].id),
         )
     return [record for row, record in enumerate(validation) if row not in shared]

@@ -91,7 +91,8 @@ def _ridge(gram: Tensor, targets: Tensor, patients: Sequence[Tensor]) -> Fit:
 
 
 def _likeness(gram: Tensor, targets: Tensor, patients: Sequence[Tensor]) -> Fit:
-    """The note's length along the sum of a code's notes, all measured from the mean note. It suits rare codes better."""
+    """The note's length along the sum of a code's notes, all measured from the mean note. It suits rare codes
+    better."""
     means = gram.mean(dim=0)
     centred = gram - means - means[:, None] + means.mean()
     products = centred @ targets  # (notes, codes)

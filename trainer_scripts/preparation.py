@@ -43,7 +43,7 @@ def label_counts(records: Sequence[Record]) -> tuple[Counter[Code], Counter[Code
 def as_model_reads(
     records: Sequence[Record], model: ICDModel, processor: ICDProcessor, max_tokens: int | None
 ) -> list[Record]:
-    """The records cleaned, so that nothing removed can be learned as a phrase, and with their codes at the model's level."""
+    """Cleaned, so that nothing removed can be learned as a phrase, and with their codes at the model's level."""
     ready = [replace(record.recoded(model.as_label), text=processor.redact(record.text)) for record in records]
     if max_tokens is None or not ready:
         return ready

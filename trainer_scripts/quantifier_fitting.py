@@ -43,7 +43,8 @@ def fit_quantifier(trainer: ICDTrainer) -> None:
         mlp.up.bias.copy_(targets.mean(dim=0).logit(eps=0.2 / len(truth)) - mlp.up.weight.sum(dim=1) / 2)
     # Adam moves every weight alike, so a wider layer needs a lower rate.
     optimizer = torch.optim.Adam(mlp.parameters(), _RATE * min(1, 32 / len(mlp.down.bias)) ** 0.5)
-    losses, best = [], {}
+    losses: list[float] = []
+    best = {}
     while len(losses) < _EPOCHS and (not losses or len(losses) - 1 - np.argmin(losses) < _PATIENCE):
         for batch in (_CHECKED_GROUPS + torch.randperm(_GROUPS - _CHECKED_GROUPS)).split(_BATCH):
             optimizer.zero_grad()

@@ -153,7 +153,7 @@ class ICDTrainer(Trainer):
         return metrics
 
     def init_hf_repo(self, token: str | None = None) -> None:
-        """With `push_to_hub=True`, the stock trainer would make a public repository, and upload its folder as it goes."""
+        """With `push_to_hub=True`, the stock trainer would upload its folder to a public repository."""
         raise InputError(
             "a trainer pushes only when asked; leave out push_to_hub=True, and call trainer.push_to_hub(name)"
         )

@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 
 # The fixed list of Mullenbach et al. (2018). A recount would give 93.90 in place of 37.23.
 _TOP_50 = """038.9 244.9 250.00 272.0 272.4 276.1 276.2 285.1 285.9 287.5 305.1 311 401.9 403.90 410.71 412 414.01 424.0
-427.31 428.0 486 496 507.0 511.9 518.81 530.81 584.9 585.9 599.0 995.92 V15.82 V45.81 V58.61 33.24 36.15 37.22 37.23 38.91
-38.93 39.61 39.95 45.13 88.56 88.72 96.04 96.6 96.71 96.72 99.04 99.15"""
+427.31 428.0 486 496 507.0 511.9 518.81 530.81 584.9 585.9 599.0 995.92 V15.82 V45.81 V58.61
+33.24 36.15 37.22 37.23 38.91 38.93 39.61 39.95 45.13 88.56 88.72 96.04 96.6 96.71 96.72 99.04 99.15"""
 _SYSTEMS = {9: (System.ICD9CM, System.ICD9PROC), 10: (System.ICD10CM, System.ICD10PCS)}
 _CAML, _EDIN = "github.com/jamesmullenbach/caml-mimic", "github.com/JoakimEdin/medical-coding-reproducibility"
 
@@ -64,7 +64,7 @@ def _read_splits(variant: Variant, folder: Path) -> dict[str, str]:
 
         rows = pyarrow.feather.read_table(_find(folder, variant.split_file, remedy.format(_EDIN))).to_pylist()
         return {str(int(row["_id"])): "validation" if row["split"] == "val" else row["split"] for row in rows}
-    splits = {}
+    splits: dict[str, str] = {}
     for split, name in SPLITS.items():
         with open_text(_find(folder, variant.split_file.format(name), remedy.format(_CAML))) as file:
             splits |= dict.fromkeys(file.read().split(), split)

@@ -40,8 +40,8 @@ def _learned(model: ICDModel) -> dict[str, Tensor]:
 
 @torch.no_grad()
 def carry_weights(old: ICDModel, new: ICDModel, tables: bool = True) -> None:
-    """What the models share is copied. A code that only the new one has keeps its first weights. Without `tables`, the synonym
-    embeddings and the n-grams are not."""
+    """What the models share is copied. A code that only the new one has keeps its first weights. Without `tables`,
+    the synonym embeddings and the n-grams are not."""
     old_axes, new_axes, sources = _code_axes(old), _code_axes(new), _learned(old)
     if tables and isinstance(old, FourHeadedForICD) and old.ngrams is not None and new.ngrams is not None:
         blank = torch.zeros(len(old.ngrams["weights"]), len(new_axes["ngrams.weights"][1]), 2)

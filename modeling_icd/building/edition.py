@@ -85,7 +85,8 @@ def move_to_catalog(
 
 
 def _lexicon_for(catalog: Catalog, before: Lexicon, columns: np.ndarray, backbone: Backbone) -> Lexicon:
-    """The catalog's terms, and the learned phrases of the codes that remain. `columns` are the old codes' new places."""
+    """The catalog's terms, and the learned phrases of the codes that remain. `columns` are the old codes' new
+    places."""
     known = dict(zip(before.vocabulary, before.vectors, strict=True))
     phrases = [
         (int(column), Term.learned(before.term_words(term), Source(before.source[term])))

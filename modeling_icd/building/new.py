@@ -41,8 +41,8 @@ def new_model(
 ) -> tuple[ICDModel, ICDProcessor]:
     """
     Args:
-        counts, mains: The training codes, all in the catalog, with their numbers of notes: in lists of codes, and as the
-            main diagnosis. Without the lexical branch they are the model's only codes.
+        counts, mains: The training codes, all in the catalog, with their numbers of notes: in lists of codes, and
+            as the main diagnosis. Without the lexical branch they are the model's only codes.
         cleaning: Rules of `Cleaning`.
         scorer: The lexical scorer's first weights.
         settings: Those of the architecture's config.

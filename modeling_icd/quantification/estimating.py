@@ -62,9 +62,7 @@ def check_method(model: ICDModel, targets: Targets, method: str, by_patient: boo
     if method in ("mlp", "prior") and (model.quantifier is None or not Population.of(model).notes):
         raise InputError(f"{method} needs a model that was trained on coded notes; choose another method")
     if (method == "mlp" and targets.level != "code") or (method in ("mlp", "prior") and by_patient):
-        raise InputError(
-            f"{method} knows only the share of notes{' with single codes' * (method == 'mlp')}; choose another method"
-        )
+        raise InputError(f"{method} counts only notes{' with single codes' * (method == 'mlp')}; choose another method")
 
 
 def _levels(model: ICDModel, *names: str) -> list[Targets]:
@@ -72,7 +70,8 @@ def _levels(model: ICDModel, *names: str) -> list[Targets]:
 
 
 def _adjusted(model: ICDModel, scores: Scores, targets: Targets, wanted: np.ndarray) -> np.ndarray:
-    """The 5%, 50% and 95% points of each count, as shares: Cornish and Fisher's expansion of its first three moments."""
+    """The 5%, 50% and 95% points of each count, as shares: Cornish and Fisher's expansion of its first three
+    moments."""
     population, exclusive, size = Population.of(model), not model.lists_codes, scores.unit_copies.sum()
     shifted = correct_shift(scores, _levels(model, "chapter", "code"), population, exclusive)
     chances = targets.chances(scores, shifted.probabilities, exclusive)

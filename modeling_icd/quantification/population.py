@@ -29,7 +29,7 @@ class Population:
 
     @classmethod
     def measure(cls, model: ICDModel, scores: Scores, gold: Sequence[Sequence[Code]]) -> "Population":
-        statistics = {}
+        statistics: dict[str, list[float]] = {}
         for level in LEVELS:
             targets = Targets.at(level, model.catalog)
             size, chances = len(targets.names), targets.chances(scores, scores.probabilities, not model.lists_codes)

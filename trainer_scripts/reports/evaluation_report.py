@@ -137,7 +137,7 @@ class _Breakdown:
                     examples[missed, code] = record.text[slice(*spans[code])][:120]
         commonest = sorted(pairs, key=lambda pair: (-pairs[pair], pair))[:_ROWS]
         rows = [[*map(self.name, pair), pairs[pair], *[examples[pair]] * with_text] for pair in commonest]
-        note = "A missed code, and a wrong one of its category in the same note; or any wrong one, where a note has one code."
+        note = "A missed code, and a wrong one of its category in the same note, or any where a note has one code."
         return Section(
             "The commonest confusions", note, ["True", "Suggested", "Notes", *["From a note"] * with_text], rows
         )
@@ -148,7 +148,7 @@ def _charts(evaluation: Evaluation) -> list[tuple[str, str, str]]:
     bins = metrics.reliability(truth, scores)
     order = np.argsort(-scores[scores > 0.01], kind="stable")
     hits = truth[scores > 0.01][order].cumsum()
-    steps = np.unique(np.linspace(0, len(hits) - 1, 200).astype(int)) if len(hits) else []
+    steps = range(0, len(hits), len(hits) // 200 + 1)
     curve = [(hits[step] / max(truth.sum(), 1), hits[step] / (step + 1)) for step in steps]
     stored = Scores.collect((evaluation.predictions[row] for row in evaluation.listed), model.catalog)
     estimates = estimate(model, stored, Targets.at("code", model.catalog))
