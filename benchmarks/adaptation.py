@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="CodiEsp, unpacked")
     parser.add_argument("parts", nargs="*", default=["journals", "starter"])
     parser.add_argument("--work", type=Path, default=Path("runs/adaptation"))
-    arguments, catalog = parser.parse_args(), builtin_catalog("icd10cm")
+    arguments, catalog = parser.parse_intermixed_args(), builtin_catalog("icd10cm")
     prepare("codiesp", work := arguments.work, arguments.source)
     cases, dev = (list(read_records(work / f"{split}.jsonl", catalog)) for split in ("train", "validation"))
     if "starter" in arguments.parts:

@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="CodiEsp, unpacked, with its code lists")
     parser.add_argument("settings", nargs="*", default=list(SETTINGS), help=", ".join(SETTINGS))
     parser.add_argument("--work", type=Path, default=Path("runs/codiesp"))
-    arguments, measured = parser.parse_args(), {}
+    arguments, measured = parser.parse_intermixed_args(), {}
     print("| Setting | MAP | micro-F1 | Evidence F1 | Minutes of training |\n|---|---|---|---|---|")
     for name in arguments.settings:
         figures = measured[name] = measure(arguments.source, arguments.work / name, SETTINGS[name])

@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.metadata import version
 from typing import NoReturn
 
-from .commands import adapt, code, evaluate, merge, prepare, pretrain, prevalence, push, train, update
 from .formats import printable
 
-_COMMANDS = (code, train, adapt, evaluate, prevalence, prepare, pretrain, update, merge, push)
+_COMMANDS = "code check serve train adapt evaluate prevalence prepare pretrain update merge push export"
 _PACKAGES = ("modeling_icd", "datasets_scripts", "trainer_scripts", "coding_assistant")
 
 
@@ -45,10 +45,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="icd", description="Suggest ICD codes for clinical notes, and train the models that do.")
     parser.add_argument("--version", action="version", version=version("modeling-icd"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in _COMMANDS:
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
-        )
+    for name in _COMMANDS.split():
+        module = import_module(f".commands.{name}", __package__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

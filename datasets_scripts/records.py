@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from modeling_icd.assisting import Assigned
 from modeling_icd.catalog import Catalog
 from modeling_icd.codes import Code, System
 from modeling_icd.errors import InputError
@@ -77,6 +78,27 @@ def read_records(path: str | Path, catalog: Catalog, layout: Layout | None = Non
         yield record
 
 
+def read_assigned(paths: Iterable[str | Path], catalog: Catalog, layout: Layout) -> Iterator[tuple[Record, Assigned]]:
+    """Stream coded records for a check, in which a code that cannot be read is a finding, and no error."""
+
+    def read(spelling: str, systems: list[System]) -> Code | str:
+        return (
+            Code.resolve(spelling, systems, catalog) if any(Code.read(spelling, each) for each in systems) else spelling
+        )
+
+    for path in map(Path, paths):
+        if path.exists() and table_suffix(path) not in TABLE_SUFFIXES:
+            raise InputError(f"{path}: this is no table of coded records; give its codes with --codes")
+        for number, row in enumerate(layout.rows(path, ["text"]), 1):
+            with located(row.place):
+                columns = _code_columns(row.cells, catalog).items()
+                codes, procedures, mains = (
+                    [read(each, systems) for each in split_spellings(row.cells.get(name))] for name, systems in columns
+                )
+                note = _note(row.cells, number)
+            yield note, Assigned(codes + procedures + mains, next(iter(mains), None))
+
+
 def _notes(path: Path, layout: Layout) -> Iterator[Record]:
     if str(path) == "-":
         try:
@@ -121,15 +143,25 @@ def _note(cells: dict[str, Any], number: int) -> Record:
     )
 
 
-def _coded(note: Record, cells: dict[str, Any], catalog: Catalog) -> Record:
-    if not cells.keys() & {"codes", "main_code", "procedure_codes"}:
-        raise InputError("no column 'codes' or 'main_code'; rename the column, or name yours with --codes-column")
+def _code_columns(cells: dict[str, Any], catalog: Catalog) -> dict[str, list[System]]:
+    """The systems that each column's codes are read in."""
     diagnoses = [system for system in catalog.systems if not system.is_procedure]
-    procedures = [system for system in catalog.systems if system.is_procedure]
-    apart = "procedure_codes" in cells and diagnoses
-    codes = parse_codes(cells.get("codes"), diagnoses if apart else catalog.systems, catalog)
-    codes += parse_codes(cells.get("procedure_codes"), procedures, catalog)
-    if len(mains := parse_codes(cells.get("main_code"), diagnoses, catalog)) > 1:
+    columns = {
+        "codes": diagnoses if "procedure_codes" in cells and diagnoses else catalog.systems,
+        "procedure_codes": [system for system in catalog.systems if system.is_procedure],
+        "main_code": diagnoses,
+    }
+    if not cells.keys() & columns.keys():
+        raise InputError("no column 'codes' or 'main_code'; rename the column, or name yours with --codes-column")
+    return columns
+
+
+def _coded(note: Record, cells: dict[str, Any], catalog: Catalog) -> Record:
+    codes, procedures, mains = (
+        parse_codes(cells.get(name), systems, catalog) for name, systems in _code_columns(cells, catalog).items()
+    )
+    codes += procedures
+    if len(mains) > 1:
         raise InputError(f"main_code holds {len(mains)} codes; keep one there, and put the others in codes")
     every = list(dict.fromkeys(codes + mains))
     evidence = _evidence(cells.get("evidence"), every, len(note.text))
@@ -142,12 +174,16 @@ def _coded(note: Record, cells: dict[str, Any], catalog: Catalog) -> Record:
     )
 
 
-def parse_codes(cell: Any, systems: Sequence[System], catalog: Catalog | tuple[()] = ()) -> list[Code]:
-    """Read a list of codes, or one cell with any of the usual separators, or a printed Python list."""
+def split_spellings(cell: Any) -> list[str]:
+    """From a list of codes, or one cell with any of the usual separators, or a printed Python list."""
     values = [value for value in (cell if isinstance(cell, list) else [cell]) if value is not None]
     if any(not isinstance(value, str) for value in values):
         raise InputError("a code is stored as a number, which loses its zeros; format the column as text")
-    spellings = [spelling for value in values for spelling in re.findall(r"""[^\s,;|\[\]'"†‡+*]+""", value)]
+    return [spelling for value in values for spelling in re.findall(r"""[^\s,;|\[\]'"†‡+*]+""", value)]
+
+
+def parse_codes(cell: Any, systems: Sequence[System], catalog: Catalog | tuple[()] = ()) -> list[Code]:
+    spellings = split_spellings(cell)
     if spellings and not systems:
         raise InputError("the catalog has no codes of this kind; add one with --catalog, or remove the column")
     return [Code.resolve(spelling, systems, catalog) for spelling in spellings]

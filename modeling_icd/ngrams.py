@@ -3,18 +3,19 @@
 import numpy as np
 import torch
 
-from .language import WORD, fold
+from .language import fold
 from .tables import Tables
 
-_LENGTHS = range(2, 6)
+_LENGTHS = range(2, 6)  # and single characters
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def count_ngrams(text: str) -> tuple[np.ndarray, np.ndarray]:
     """The 24-bit hashes of the text's n-grams, sorted, and 1 + log of how often each occurs."""
-    plain = f" {' '.join(map(fold, WORD.findall(text)))} "
+    plain = f" {' '.join(map(fold, text.split()))} "  # signs stay: how a clinic writes says much of what it sees
     points = np.frombuffer(plain.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
-    hashes, rolling = [], points * _MULTIPLIER
+    rolling = points * _MULTIPLIER
+    hashes = [rolling >> np.uint64(40)]
     for length in _LENGTHS:
         rolling = (rolling[:-1] + points[length - 1 :]) * _MULTIPLIER
         hashes.append(rolling >> np.uint64(40))

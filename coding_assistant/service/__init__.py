@@ -1,0 +1,1 @@
+"""The web service of `icd serve`, and its page."""

@@ -1,0 +1,119 @@
+"""The service's routes."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+
+from datasets_scripts.decisions import Decisions
+from modeling_icd import Code, ICDCodingPipeline, InputError
+from modeling_icd.assisting import Assigned, CatalogSearch, Checker
+from modeling_icd.assisting.checking import TOP_K
+
+from . import schemas
+from .batching import Batcher, Overloaded
+from .guard import Guard
+
+
+class _Loaded:
+    """A checkpoint with all that is made from it, so that one assignment replaces everything."""
+
+    def __init__(self, coder: ICDCodingPipeline) -> None:
+        self.coder, self.checker = coder, Checker(coder.model)
+        self.search = CatalogSearch(self.checker.whole or coder.model.catalog, coder.model.language)
+        # The first note unpacks the tables, and the first check reads the Excludes1 notes. No user should wait for that.
+        self.checker.judge(*next(coder.scored(["a"], top_k=1)), Assigned(coder.model.catalog.codes[:2]))
+
+    def code(self, spelling: str) -> Code:
+        return Code.resolve(spelling, self.search.catalog.systems, self.search.catalog)
+
+
+def _reply(value: Any, status: int = 200, **headers: str) -> Response:
+    return Response(json.dumps(value), status, headers, "application/json")  # ASCII, as a note may hold half an emoji
+
+
+def create_app(
+    load: Callable[[], ICDCodingPipeline], decisions: Decisions | None = None, token: str | None = None
+) -> FastAPI:
+    """`load` is called now, and again on each reload."""
+    app = FastAPI(title="ICD coding assistant", version="1", docs_url=None, redoc_url=None)  # those pages load scripts
+    app.state.loaded, batcher, reloading = _Loaded(load()), Batcher(), asyncio.Lock()
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        # The stock reply quotes the input. A key that was not asked for could be a note too.
+        first = error.errors()[0]
+        place = "the body" if first["type"] in ("extra_forbidden", "json_invalid") else ".".join(map(str, first["loc"]))
+        return _reply({"detail": f"{place}: {first['msg']}"}, 422)
+
+    @app.exception_handler(InputError)
+    async def unusable(request: Request, error: InputError) -> Response:
+        return _reply({"detail": str(error)}, 422)
+
+    @app.exception_handler(Overloaded)
+    async def busy(request: Request, error: Overloaded) -> Response:
+        return _reply({"detail": "the service is busy; try again"}, 503, **{"Retry-After": "1"})
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/v1/model")
+    async def model() -> dict[str, Any]:
+        """What the running model is, and whether decisions are stored."""
+        running = app.state.loaded.coder.model
+        facts = {name: running.config.provenance.get(name) for name in ("edition", "language", "starter", "validation")}
+        return facts | {
+            "codes": len(running.catalog),
+            "threshold": running.config.threshold,
+            "main": running.has_main,
+            "decisions": decisions is not None,
+        }
+
+    @app.post("/v1/model/reload")
+    async def reload() -> dict[str, Any]:
+        """Load the service's checkpoint again. The running one answers until the new one is ready, and stays if it fails."""
+        async with reloading:
+            app.state.loaded = await asyncio.to_thread(lambda: _Loaded(load()))
+        return await model()
+
+    @app.post("/v1/advise", response_model=schemas.Advice)
+    async def advise(request: schemas.AdviseRequest) -> Response:
+        """Suggest codes for a note."""
+        return _reply((await batcher.score(app.state.loaded.coder, request.text, request.top_k))[0])
+
+    @app.post("/v1/check", response_model=schemas.Check)
+    async def check(request: schemas.CheckRequest) -> Response:
+        """Hold assigned codes against a note."""
+        loaded = app.state.loaded
+        scored = await batcher.score(loaded.coder, request.text, TOP_K)
+        return _reply(loaded.checker.judge(*scored, Assigned(request.codes, request.main_code)))
+
+    @app.post("/v1/catalog/search", response_model=schemas.Found)
+    def search(request: schemas.SearchRequest) -> Response:
+        """Find codes by their spelling or their words. It is a POST, so that no word of a note lands in a URL."""
+        return _reply({"codes": app.state.loaded.search(request.query)})
+
+    @app.post("/v1/catalog/children", response_model=schemas.Found)
+    def children(request: schemas.ChildrenRequest) -> Response:
+        loaded = app.state.loaded
+        return _reply({"codes": loaded.search.children(loaded.code(request.code))})
+
+    @app.post("/v1/decisions")
+    def decide(request: schemas.Decision) -> dict[str, str]:
+        """Store a finished note. The reply comes once it is on disk."""
+        if decisions is None:
+            raise HTTPException(404, "decisions are not stored; start the service with --decisions FILE")
+        code = app.state.loaded.code
+        codes, rejected = ([code(spelling) for spelling in part] for part in (request.codes, request.rejected))
+        main = code(request.main_code) if request.main_code else None
+        return {"id": decisions.save(request.text, codes, main, rejected, request.id, request.patient_id)}
+
+    app.add_middleware(Guard, token=token)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    return app

@@ -1,0 +1,80 @@
+// Building the page's parts. All text goes in through text nodes, so markup in a note or a title stays text.
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+// The service counts code points, and JavaScript's strings count UTF-16 units. A mark takes its accents along.
+export function highlighted(text, spans) {
+  const points = Array.from(text);
+  const parts = [];
+  let done = 0;
+  for (const span of [...spans].sort((one, other) => one.start - other.start)) {
+    let end = span.end;
+    while (/\p{M}/u.test(points[end] ?? "")) end++;
+    const mark = element("mark", { className: span.assertion }, points.slice(Math.max(done, span.start), end).join(""));
+    mark.toggleAttribute("data-best", span === spans[0]);
+    parts.push(points.slice(done, span.start).join(""), mark);
+    done = Math.max(done, end);
+  }
+  return [...parts, points.slice(done).join("")];
+}
+
+const VERDICTS = {
+  supported: ["supported", "good"],
+  unsupported: ["unsupported: possible upcoding", "bad"],
+  better_relative: ["a relative fits better", "warn"],
+  incomplete: ["incomplete", "warn"],
+  not_in_catalog: ["not in the catalog", "bad"],
+  cannot_judge: ["the model cannot judge this", ""],
+};
+
+const tag = (text, tone = "") => element("span", { className: `tag ${tone}` }, text);
+export const percent = (chance) => (chance > 0.99 ? ">99%" : chance < 0.01 ? "<1%" : `${Math.round(100 * chance)}%`);
+
+export function codeRow(entry, { decision, isMain, mainChance }) {
+  const span = entry.evidence?.[0];
+  const button = (action, label, pressed) => {
+    const made = element("button", { tabIndex: -1 }, label);
+    made.dataset.action = action;
+    if (pressed !== undefined) made.setAttribute("aria-pressed", pressed);
+    return made;
+  };
+  const words = element(
+    "span",
+    {},
+    element("span", { className: "title" }, entry.description),
+    entry.verdict && tag(...VERDICTS[entry.verdict]),
+    entry.relative && tag(`see ${entry.relative.code}`, "warn"),
+    !entry.complete && !entry.verdict && tag("incomplete", "warn"),
+    mainChance && tag(`likely main, ${percent(mainChance)}`, "good"),
+    span && span.assertion !== "present" && tag(span.assertion, "bad"),
+    span && element("span", { className: "quote" }, `“${span.text}”`),
+  );
+  const actions = element(
+    "span",
+    { className: "actions" },
+    !entry.complete && entry.system && button("children", "Children"),
+    button("accept", "Accept", decision === "accepted"),
+    button("reject", "Reject", decision === "rejected"),
+    button("main", "Main", isMain),
+  );
+  const chance = element("span", { className: "chance" }, typeof entry.probability === "number" && percent(entry.probability));
+  const row = element("li", { className: `row ${decision ?? ""}`, tabIndex: 0 }, element("b", {}, entry.code), words, chance, actions);
+  row.dataset.code = entry.code;
+  return row;
+}
+
+export function checkAlerts({ excludes, main }) {
+  const alerts = excludes.map(({ codes, note }) => `Excludes1: ${codes.join(" and ")} go together only if unrelated. “${note}”`);
+  if (main && !main.allowed) alerts.push(`${main.code} cannot be a main diagnosis.`);
+  else if (main?.likely === false) alerts.push(`${main.code} is unlikely as the main diagnosis (${percent(main.probability)}).`);
+  const parts = alerts.map((text) => element("p", { className: "alert" }, text));
+  if (main?.allowed && main.likely !== false) {
+    const likelihood = main.likely ? `and is likely (${percent(main.probability)})` : "and the model cannot say how likely it is";
+    parts.push(element("p", { className: "quiet" }, `${main.code} may be the main diagnosis, ${likelihood}.`));
+  }
+  return parts;
+}

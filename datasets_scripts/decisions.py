@@ -1,0 +1,98 @@
+"""Coders' finished notes, in SQLite."""
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from modeling_icd.codes import Code, System
+from modeling_icd.errors import InputError
+
+SCHEMA_VERSION = 1
+_APPLICATION_ID = 0x49434421
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE decisions (
+    id TEXT PRIMARY KEY, saved_at TEXT NOT NULL, patient_id TEXT, text TEXT NOT NULL,
+    codes TEXT NOT NULL, main_code TEXT, rejected TEXT NOT NULL  -- the lists are JSON, of [system, code] pairs
+);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+
+class Decisions:
+    def __init__(self, path: Path, create: bool = True) -> None:
+        self.path = path
+        if create and not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its journal the same mode
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        with self._connected() as database:
+            if create and not path.stat().st_size:
+                database.executescript(_SCHEMA)
+            application, version = (
+                database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+            )
+        if application != _APPLICATION_ID:
+            raise InputError(f"{path}: this is not a file of coders' decisions; name another")
+        if version > SCHEMA_VERSION:
+            raise InputError(
+                f"{path}: its schema version is {version}, and this modeling-icd reads up to {SCHEMA_VERSION}; upgrade"
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
+                database.execute("PRAGMA synchronous = EXTRA")
+                yield database
+        except sqlite3.Error as error:
+            raise InputError(f"{self.path.name}: the decisions cannot be read or written ({error})") from None
+
+    def save(
+        self,
+        text: str,
+        codes: Sequence[Code],
+        main: Code | None = None,
+        rejected: Sequence[Code] = (),
+        key: str | None = None,
+        patient: str | None = None,
+    ) -> str:
+        """Return the note's id, once it is on disk. An earlier decision with that id is replaced."""
+        if not text.strip():
+            raise InputError("the note is empty, so nothing was saved")
+        if main and not main.can_be_main:
+            raise InputError(f"{main} cannot be a main diagnosis, so nothing was saved; choose another")
+        key, listed = key or str(uuid.uuid4()), list(dict.fromkeys([*codes, *filter(None, [main])]))
+        storable = text.encode(errors="replace").decode()  # half an emoji becomes "?"
+        row = (
+            key,
+            datetime.now(UTC).isoformat(),
+            patient,
+            storable,
+            json.dumps(listed),
+            main and main.text,
+            json.dumps(rejected),
+        )
+        with self._connected() as database:
+            database.execute("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        return key
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """As `icd adapt` and `icd train` read them."""
+        with self._connected() as database:
+            for key, patient, text, listed, main in database.execute(
+                "SELECT id, patient_id, text, codes, main_code FROM decisions ORDER BY rowid"
+            ):
+                codes = [Code(System(system), code) for system, code in json.loads(listed)]
+                kinds = {
+                    name: [code.text for code in codes if code.system.is_procedure == procedure]
+                    for name, procedure in (("codes", False), ("procedure_codes", True))
+                }
+                yield {"id": key, "patient_id": patient, "text": text, **kinds, "main_code": main}

@@ -1,0 +1,98 @@
+"""Finding a code by its spelling or its words, with typos forgiven."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from difflib import SequenceMatcher, get_close_matches
+from itertools import islice, takewhile
+from typing import Any
+
+import numpy as np
+
+from ..catalog import Catalog
+from ..codes import Code
+from ..language import Language, folded
+from ..terminology.synonyms import common_names
+
+_MOST_WORDS, _MOST_ENDINGS = 10, 200
+
+
+class CatalogSearch:
+    def __init__(self, catalog: Catalog, language: Language) -> None:
+        self.catalog, self.language = catalog, language
+        everyday = [(code, name) for code, names in common_names(catalog, language).items() for name in names]
+        rows = [*everyday, *catalog.rows()]
+        postings: dict[str, list[int]] = defaultdict(list)
+        sizes = []
+        for row, (_, name) in enumerate(rows):
+            sizes.append(len(words := set(folded(name)) - language.stop_words))
+            for word in words:
+                postings[word].append(row)
+        self.postings, self.words = {word: np.array(own) for word, own in postings.items()}, sorted(postings)
+        self.codes = [code for code, _ in rows]
+        # Among names that have all the words, a short one, an everyday one and a complete code come first.
+        self.prior = (
+            -0.01 * np.array(sizes)
+            + 0.02 * (np.arange(len(rows)) < len(everyday))
+            + 0.005 * np.array([catalog.is_complete(code) for code in self.codes])
+        )
+        self.spellings = sorted((code.text.replace(".", ""), code) for code in catalog)
+
+    def __call__(self, query: str, limit: int = 12) -> list[dict[str, Any]]:
+        return [
+            self.entry(code)
+            for code in islice(dict.fromkeys([*islice(self._spelled(query), limit), *self._worded(query)]), limit)
+        ]
+
+    def children(self, code: Code) -> list[dict[str, Any]]:
+        """The codes next beneath it that the catalog lists."""
+        beneath = (other for other in self._spelled(code.text) if code in other.ancestors)
+        return [
+            self.entry(other)
+            for other in beneath
+            if next(up for up in other.ancestors if up in self.catalog or up == code) == code
+        ]
+
+    def entry(self, code: Code) -> dict[str, Any]:
+        return {
+            "code": code.text,
+            "system": code.system.value,
+            "description": self.catalog.title(code),
+            "complete": self.catalog.is_complete(code),
+        }
+
+    def _spelled(self, query: str) -> list[Code]:
+        start = query.strip().upper().replace(".", "")
+        following = islice(self.spellings, bisect_left(self.spellings, (start,)), None)
+        return (
+            [code for _, code in takewhile(lambda pair: pair[0].startswith(start), following)]
+            if any(map(str.isdigit, start))
+            else []
+        )
+
+    def _starting(self, start: str) -> list[str]:
+        return self.words[bisect_left(self.words, start) : bisect_left(self.words, start + "\U0010ffff")]
+
+    def _like(self, word: str) -> dict[str, float]:
+        close = (
+            [] if word in self.postings or len(word) < 4 else get_close_matches(word, self._starting(word[0]), 5, 0.75)
+        )
+        endings = self._starting(word)[:_MOST_ENDINGS] if len(word) > 2 else []
+        return (
+            dict.fromkeys(endings, 0.85)
+            | {other: SequenceMatcher(None, word, other).ratio() for other in close}
+            | {word: 1.0}
+        )
+
+    def _worded(self, query: str) -> list[Code]:
+        typed = folded(query)[:_MOST_WORDS]
+        meant = (
+            typed if all(word in self.postings for word in typed) else self.language.rewrites.phrases.get(typed, typed)
+        )
+        words, scores = [word for word in meant if word not in self.language.stop_words], np.zeros(len(self.codes))
+        for word in words:
+            best = np.zeros(len(self.codes))
+            for other, likeness in sorted(self._like(word).items(), key=lambda pair: pair[1]):
+                best[self.postings.get(other, [])] = likeness
+            scores += best / len(words)
+        found = np.flatnonzero(scores > 0.5)
+        return [self.codes[row] for row in found[np.argsort(-(scores + self.prior)[found], kind="stable")[:200]]]
