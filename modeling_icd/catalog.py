@@ -19,7 +19,7 @@ class Catalog:
 
     names: dict[Code, list[str]] = field(repr=False)
     edition: str
-    known_subdivided: frozenset[Code] | None = field(default=None, repr=False)  # where `names` is only a part
+    known_subdivided: frozenset[Code] | None = field(default=None, repr=False)  # where `names` are not the edition's
     added: dict[str, list[tuple[Code, str]]] = field(default_factory=dict, repr=False)  # synonyms, by their source
 
     @classmethod
@@ -37,12 +37,7 @@ class Catalog:
                 names[code] = [name]
             elif name and name not in known:
                 names[code] = [*known, name]
-        extended = Catalog(dict(sorted(names.items())), self.edition, added=self.added)
-        return (
-            replace(extended, known_subdivided=extended.subdivided | self.known_subdivided)
-            if self.known_subdivided
-            else extended
-        )
+        return replace(self, names=dict(sorted(names.items())))
 
     def with_synonyms(self, source: str, rows: Iterable[tuple[Code, str]]) -> "Catalog":
         """A copy with more synonyms for its own codes. It remembers them, so that they can follow to a new edition."""
@@ -113,7 +108,7 @@ class Catalog:
         systems: dict[str, dict[str, list[str]]] = {system: {} for system in self.systems}
         for code, names in self.names.items():
             systems[code.system][code.text] = names
-        subdivided = sorted(self.subdivided & self.names.keys())
+        subdivided = sorted(self.subdivided)
         return {"edition": self.edition, "systems": systems, "subdivided": subdivided, "added": self.added}
 
     @classmethod

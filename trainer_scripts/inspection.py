@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,8 @@ def with_missing_codes(catalog: Catalog, counts: Mapping[Code, int]) -> Catalog:
         catalog.edition,
         named,
     )
-    return catalog.extended((code, "") for code in missing)
+    # A stray I10.1 in the records does not make I10 incomplete.
+    return replace(catalog, known_subdivided=catalog.subdivided).extended((code, "") for code in missing)
 
 
 def codes_general_too(records: Sequence[Record], catalog: Catalog, language: Language) -> bool:

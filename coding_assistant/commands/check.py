@@ -40,8 +40,8 @@ def run(arguments: Namespace) -> None:
         pairs = zip(coder.scored((note.text for note, _ in texts), top_k=TOP_K), given, strict=True)
         judge = checker_of(coder.model).judge
         results = [
-            {"id": note.id, **judge(*scored, assigned)}
-            for scored, (note, assigned) in tqdm(pairs, "Checking", unit=" notes", delay=2, disable=None)
+            {"id": note.id, **judge(result, prediction, assigned)}
+            for (result, prediction), (note, assigned) in tqdm(pairs, "Checking", unit=" notes", delay=2, disable=None)
         ]
         ranked = sorted(results, key=lambda result: -result["priority"])
         for rank, result in enumerate(ranked, 1):

@@ -26,7 +26,7 @@ class _Loaded:
     def __init__(self, coder: ICDCodingPipeline) -> None:
         self.coder, self.checker = coder, Checker(coder.model)
         self.search = CatalogSearch(self.checker.whole or coder.model.catalog, coder.model.language)
-        # The first note unpacks the tables, and the first check reads the Excludes1 notes. No user should wait for that.
+        # The first note unpacks the tables, and the first check reads the Excludes1 notes, before any user waits.
         self.checker.judge(*next(coder.scored(["a"], top_k=1)), Assigned(coder.model.catalog.codes[:2]))
 
     def code(self, spelling: str) -> Code:
@@ -77,7 +77,7 @@ def create_app(
 
     @app.post("/v1/model/reload")
     async def reload() -> dict[str, Any]:
-        """Load the service's checkpoint again. The running one answers until the new one is ready, and stays if it fails."""
+        """Load the service's checkpoint again. The running one answers meanwhile, and stays if that fails."""
         async with reloading:
             app.state.loaded = await asyncio.to_thread(lambda: _Loaded(load()))
         return await model()

@@ -50,7 +50,7 @@ class Batcher:
 
     async def _answer(self, batch: list[_Job]) -> None:
         scored = batch[0].coder.scored([job.text for job in batch], top_k=batch[0].top_k)
-        for job, answer in zip(batch, await asyncio.wrap_future(self.thread.submit(list, scored)), strict=True):
+        for job, answer in zip(batch, await asyncio.wrap_future(self.thread.submit(lambda: list(scored))), strict=True):
             self._settle(job, job.answer.set_result, answer)
 
     @staticmethod

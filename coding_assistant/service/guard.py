@@ -60,9 +60,10 @@ class Guard:
 
         try:
             refusal, headers = self._refusal(scope["path"], Headers(scope=scope)), Headers(scope=scope)
-            messages, size = [], int(headers.get("content-length", 0))
+            size = int(headers.get("content-length", 0))
         except ValueError:
             refusal = 400, "a header is malformed"
+        messages: list[Any] = []
         received = 0
         while not refusal and (not messages or messages[-1].get("more_body")):
             if max(size, received) <= MOST_BYTES:

@@ -90,7 +90,13 @@ class Checker:
         return checked | {"priority": round(priority, 2)}
 
     def _verdict(self, code: Code | str, entries: dict[Code, dict[str, Any]]) -> dict[str, Any]:
-        blank = {"description": "", "probability": None, "suggested": False, "complete": False, "evidence": []}
+        blank: dict[str, Any] = {
+            "description": "",
+            "probability": None,
+            "suggested": False,
+            "complete": False,
+            "evidence": [],
+        }
         if not isinstance(code, Code):  # it may be right in a system that the model lacks
             elsewhere = any(Code.read(code, system) for system in (System.ICD10PCS, System.ICD10CM))
             return {"code": code, "system": None, **blank, "verdict": "cannot_judge" if elsewhere else "not_in_catalog"}

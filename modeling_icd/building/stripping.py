@@ -30,7 +30,8 @@ def stripped(model: ICDModel) -> ICDModel:
         )
     )
     bare.config.precision_curve = []
-    bare.config.provenance.pop("validation", None)
+    for figures in ("validation", "before"):
+        bare.config.provenance.pop(figures, None)
     bare.config.provenance.get("data", {}).pop("phrases", None)
     bare.population.store(statistics=bare.population["statistics"][:0])
     return bare

@@ -149,7 +149,8 @@ def test_odd_records_are_kept_and_reported(run, caplog):
         Record("b", "", (tiny.code("I10"),)),
         Record("c", "Well."),
     ]
-    assert tiny.code("Z99.9") in run(records=tiny.records(12) + odd).catalog
+    catalog = run(records=[*tiny.records(12), *odd, Record("d", "A slip.", (tiny.code("I10.1"),))]).catalog
+    assert tiny.code("Z99.9") in catalog and catalog.is_complete(tiny.code("I10"))
     assert "Z99.9" in caplog.text and "no text" in caplog.text
 
 

@@ -1,0 +1,71 @@
+"""The service on loopback against the pipeline, on the invented example notes.
+
+python -m benchmarks.service [--model M]
+"""
+
+import argparse
+import http.client
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from modeling_icd import load_coder
+from modeling_icd.building import starter_checkpoint
+
+from .measuring import median_seconds
+
+NOTE = "\n".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("examples/*.txt"))) * 3
+
+
+def advise(connection: http.client.HTTPConnection) -> bool:
+    connection.request("POST", "/v1/advise", json.dumps({"text": NOTE}), {"Content-Type": "application/json"})
+    reply = connection.getresponse()
+    return bool(reply.read()) and reply.status == 200
+
+
+def load(address: str, clients: int, seconds: float) -> tuple[float, int]:
+    """Notes a second, and errors."""
+
+    def client(_: int) -> list[bool]:
+        connection, answers = http.client.HTTPConnection(address), []
+        while time.perf_counter() < start + seconds:
+            answers.append(advise(connection))
+        return answers
+
+    with ThreadPoolExecutor(clients) as pool:
+        start = time.perf_counter()
+        answers = [answer for own in pool.map(client, range(clients)) for answer in own]
+    return sum(answers) / (time.perf_counter() - start), answers.count(False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model")
+    folder = parser.parse_args().model or str(starter_checkpoint())
+    command, coder = (
+        [sys.executable, "-m", "coding_assistant", "serve", "--port", "0", "--model", folder],
+        load_coder(folder),
+    )
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
+        try:
+            address = service.stderr.readline().split("//")[-1].strip()
+            connection = http.client.HTTPConnection(address)
+            ours, direct = median_seconds(
+                {"service": lambda: advise(connection), "pipeline": lambda: coder(NOTE)}, 40
+            ).values()
+            print(
+                f"One client: {1000 * ours:.0f} ms, against the pipeline's {1000 * direct:.0f} ({ours / direct:.2f}x)"
+            )
+            for clients, seconds in ((1, 8), (16, 15), (16, 15), (16, 15), (16, 15)):
+                rate, errors = load(address, clients, seconds)
+                memory = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(service.pid)])) / 1024
+                print(f"{clients} clients for {seconds} s: {rate:.1f} notes a second, {errors} errors, {memory:.0f} MB")
+        finally:
+            service.terminate()
+
+
+if __name__ == "__main__":
+    main()
