@@ -13,6 +13,7 @@ from datasets_scripts.records import read_records
 from evaluate_metrics import mean_absolute_error, mean_relative_absolute_error
 from modeling_icd import Code, load_coder
 from modeling_icd.quantification import METHODS, Scores, Targets, estimate
+from modeling_icd.quantification.estimating import plain_estimate
 from trainer_scripts.quantifier_fitting import random_groups
 from trainer_scripts.score_tables import marks
 
@@ -40,20 +41,26 @@ def compare(model: Any, scores: Scores, gold: Gold, kind: str, methods: Sequence
     """Errors are over the codes that are in training or in these notes."""
     codes, targets = sorted({code for own in (*gold, model.counts) for code in own}), Targets.at("code", model.catalog)
     truth, columns = marks(gold, codes), np.array([model.catalog.index.get(code, -1) for code in codes])
-    true, sizes, found = [], [], {method: [] for method in methods}
+    true, sizes, intervals, found = [], [], [], {method: [] for method in methods}
     for rows in samples(kind, gold, np.random.default_rng(0)):
         true.append(truth[rows].mean(axis=0))
         sizes.append(len(rows))
         group = scores.select(rows)
+        adjusted = estimate(model, group, targets)
+        places = np.where(np.isin(columns, adjusted.targets), adjusted.targets.searchsorted(columns), -1)
+        intervals.append([np.append(end, 0)[places] for end in (adjusted.low, adjusted.high)])
         for method in methods:
-            dense, estimates = np.zeros((3, len(model.catalog) + 1)), estimate(model, group, targets, method)
-            dense[:, estimates.targets] = estimates[1:]
-            found[method].append(dense[:, columns])
+            shares = (
+                adjusted.prevalence
+                if method == "adjusted"
+                else plain_estimate(model, group, targets, method, adjusted.targets)
+            )
+            found[method].append(np.append(shares, 0)[places])
     figures: dict[str, Any] = {}
     for method in methods:
-        shares = np.array(found[method])[:, 0]
+        shares = np.array(found[method])
         figures[method] = 1000 * mean_absolute_error(true, shares), mean_relative_absolute_error(true, shares, sizes)
-    shares, low, high = np.array(found["adjusted"]).transpose(1, 0, 2)
+    shares, (low, high) = np.array(found["adjusted"]), np.array(intervals).transpose(1, 0, 2)
     inside = (low - 1e-9 <= true) & (true <= high + 1e-9)
     return figures | {"coverage": inside[np.maximum(true, shares) >= 0.01].mean()}
 

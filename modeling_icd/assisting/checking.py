@@ -18,7 +18,7 @@ TOP_K = 100  # the codes that get their evidence
 MOST_CODES = 200
 # A coder has read the note and chosen the code, so it takes far less to keep one than to suggest it.
 _SUPPORTED, _RELATIVE, _TIMES_LIKELIER = 0.02, 0.05, 8
-_MISSING = 0.8  # of the threshold
+_MISSING = 0.55  # of the threshold
 _LIKELY_MAIN = 0.1
 _DOUBTS = {"unsupported": 1.0, "not_in_catalog": 1.0, "better_relative": 0.7, "incomplete": 0.7, "cannot_judge": 0.1}
 

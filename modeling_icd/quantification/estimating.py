@@ -39,21 +39,25 @@ def estimate(model: ICDModel, scores: Scores, targets: Targets, method: str = "a
 
     The interval is always that of `adjusted`, widened to hold the estimate.
     """
-    population, exclusive, copies = Population.of(model), not model.lists_codes, scores.unit_copies
-    check_method(model, targets, method, by_patient=len(copies) < len(scores.units))
+    check_method(model, targets, method, by_patient=len(scores.unit_copies) < len(scores.units))
     wanted = np.unique(targets.of_column[np.concatenate([scores.columns, model.trained["columns"].cpu().numpy()])])
     wanted = np.arange(1) if targets.level == "block" else wanted
     low, estimates, high = _adjusted(model, scores, targets, wanted)
-    if method in ("cc", "pcc", "mlp"):
-        chances = targets.chances(scores, scores.suggested if method == "cc" else scores.probabilities, exclusive)
-        means = (
-            np.bincount(chances.targets, copies[chances.units] * chances.probabilities, len(targets.names))
-            / copies.sum()
-        )
-        estimates = (_refined(model, means) if method == "mlp" else means)[wanted].round(9)
-    elif method == "prior":
-        estimates = _prior(model, population, targets, wanted)
+    if method != "adjusted":
+        estimates = plain_estimate(model, scores, targets, method, wanted)
     return Estimates(wanted, estimates, np.minimum(low, estimates), np.maximum(high, estimates))
+
+
+def plain_estimate(model: ICDModel, scores: Scores, targets: Targets, method: str, wanted: np.ndarray) -> np.ndarray:
+    """The shares of the `wanted` targets by any method but `adjusted`, with no interval."""
+    if method == "prior":
+        return _prior(model, Population.of(model), targets, wanted)
+    copies, values = scores.unit_copies, scores.suggested if method == "cc" else scores.probabilities
+    chances = targets.chances(scores, values, exclusive=not model.lists_codes)
+    means = (
+        np.bincount(chances.targets, copies[chances.units] * chances.probabilities, len(targets.names)) / copies.sum()
+    )
+    return (_refined(model, means) if method == "mlp" else means)[wanted].round(9)
 
 
 def check_method(model: ICDModel, targets: Targets, method: str, by_patient: bool) -> None:

@@ -25,6 +25,14 @@ class Shifted(NamedTuple):
     doubt: np.ndarray  # for each entry, the variance of the change to its logit
 
 
+def _reweighted(
+    factors: np.ndarray, targets: np.ndarray, chances: np.ndarray, notes: np.ndarray, exclusive: bool
+) -> np.ndarray:
+    """Bayes's rule, for a prior that has changed by each target's factor."""
+    odds = factors[targets] * chances
+    return odds / (np.bincount(notes, odds - chances)[notes] + 1 if exclusive else odds + 1 - chances)
+
+
 def correct_shift(scores: Scores, levels: list[Targets], population: Population, exclusive: bool) -> Shifted:
     notes = replace(scores, units=np.arange(len(scores.copies)))
     probabilities, doubt = scores.probabilities.astype(float).clip(1e-12, 1 - 1e-9), np.zeros(len(scores.rows))
@@ -50,21 +58,14 @@ def correct_shift(scores: Scores, levels: list[Targets], population: Population,
             evidence = (gap**2 / (variance + 0.05 / effective**2)).sum()
             moved = np.full_like(gap, max(0, 1 - 2 * len(gap) / max(evidence, 1e-9))) * (reference.expected > 0)
 
-        def reweighted(
-            factors: np.ndarray,
-            target: np.ndarray = target,
-            before: np.ndarray = before,
-            units: np.ndarray = chances.units,
-        ) -> np.ndarray:
-            odds = factors[target] * before
-            return odds / (np.bincount(units, odds - before)[units] + 1 if exclusive else odds + 1 - before)
-
+        moving = moved[target] > 0  # most targets stay, and need no rounds
+        own = target[moving], before[moving], chances.units[moving], exclusive
         ratio = np.ones(len(present))
         for _ in range(_ROUNDS):
             factors = ratio if exclusive else ratio * (1 - prior) / (1 - (ratio * prior).clip(max=1 - 1e-6))
-            counts = np.bincount(target, weights * reweighted(factors**moved))
+            counts = np.bincount(own[0], weights[moving] * _reweighted(factors**moved, *own), len(present))
             ratio = (counts + _PRIOR_NOTES) / (size * prior + _PRIOR_NOTES)
-        after = reweighted(factors**moved)
+        after = _reweighted(factors**moved, target, before, chances.units, exclusive)
         doubt += (moved / (counts * effective / size + _PRIOR_NOTES))[target][chances.entries]
         probabilities = (probabilities * (after / before)[chances.entries]).clip(max=1 - 1e-9)
         above[present] *= 1 + moved * (ratio - 1)

@@ -40,7 +40,7 @@ def test_the_loss_is_that_of_section_3_3(tmp_path):
 
 
 def test_accumulation_changes_nothing_and_the_weight_does(run):
-    settings = JOINT | {"validation": tiny.records(6, seed=1)}
+    settings = JOINT | {"validation": tiny.records(6, seed=1), "quantification_weight": 1e6, "warmup_steps": 0}
     whole, split = run("a", batch_size=8, **settings), run("b", batch_size=2, accumulation=4, **settings)
     torch.testing.assert_close(whole.head.state_dict(), split.head.state_dict(), atol=1e-4, rtol=0)
     assert not torch.allclose(
