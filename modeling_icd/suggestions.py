@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .assertions import find_assertions
 from .codes import Code
-from .language import Language
+from .language import Language, folded
 from .words import split_words
 
 Span = dict[str, Any]
@@ -81,7 +81,10 @@ def _says_less(one: Candidate, span: Span, other: Candidate) -> bool:
 def _is_part(one: Candidate, span: Span, other: Candidate) -> bool:
     if one.default and one.code.category == other.code.category and one.words < other.words:
         return True
-    return _within(span, other) and (one.default or one.words < other.words)
+    # In a list, a match can reach over a finding that is no part of it.
+    return _within(span, other) and (
+        one.words < other.words or (one.default and other.words.issuperset(folded(span["text"])))
+    )
 
 
 def _same_words(code: Code, span: Span, other: Candidate) -> bool:

@@ -84,7 +84,7 @@ def _adjusted(model: ICDModel, scores: Scores, targets: Targets, wanted: np.ndar
     np.maximum.at(doubt, chances.entries, shifted.doubt[targets.of_column[scores.columns] >= 0])
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(chances.targets, values, len(targets.names))[wanted]
+        return np.bincount(chances.targets, values, len(targets.names))[wanted].astype(float)
 
     unsure = copies * chance * (1 - chance)
     mean, variance, skew = total(copies * chance), total(copies * unsure), total(copies**2 * unsure * (1 - 2 * chance))

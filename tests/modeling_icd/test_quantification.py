@@ -85,6 +85,12 @@ def test_an_estimate_lies_in_its_interval(notes, seed, method):
     assert (np.diff([np.zeros(9), found.low, found.prevalence, found.high, np.ones(9)], axis=0) >= 0).all()
 
 
+@pytest.mark.parametrize("method", ["adjusted", "cc", "pcc"])
+def test_a_group_with_no_sign_of_a_block(method):
+    for scores in (stored([[0.9]] * 3), stored([[0.0]])):
+        assert estimate(MODEL, scores, Targets.block("J45", MODEL.catalog), method).prevalence.tolist() == [0]
+
+
 def test_icd9_blocks_are_of_diagnoses():
     codes = [Code.parse(text, "icd9cm") for text in ("409", "410.1", "414.01", "415")] + [
         Code.parse("41.2", "icd9proc")
