@@ -122,6 +122,8 @@ class Checker:
             ),
             None,
         )
+        if chance >= self.model.config.threshold and not own["suggested"]:  # likely, but a relative took its words
+            better = better or next((entries[other] for other in relatives if entries[other]["suggested"]), None)
         denied = bool(own["evidence"]) and all(span["assertion"] != "present" for span in own["evidence"])
         if code.system not in catalog.systems:
             verdict = "cannot_judge"

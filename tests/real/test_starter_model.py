@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from modeling_icd.assisting import check
 from tests.modeling_icd.invented_sentences import ENGLISH, cases
 
 pytestmark = pytest.mark.real
@@ -17,6 +18,13 @@ def test_a_discharge_summary(starter):
     codes = suggested(starter((Path(__file__).parents[2] / "examples" / "discharge-summary.txt").read_text()))
     assert {"I10", "E11.9", "J44.9", "N18.30", "I48.91", "I50.23", "N17.9"} <= codes
     assert not {code[:3] for code in codes} & {"C50", "J18", "I26", "R07", "R50", "R04", "R69"}
+
+
+def test_the_check_finds_upcoding_and_a_code_that_says_too_little(starter):
+    checked = check(
+        starter, "Acute on chronic systolic heart failure. Pneumonia was ruled out.", ["I50.9", "J18.9", "I10"]
+    )
+    assert [entry["verdict"] for entry in checked["assigned"]] == ["better_relative", "unsupported", "unsupported"]
 
 
 def test_a_finding_is_coded_once(starter):
