@@ -23,7 +23,8 @@ def _suits(input: Tensor, weight: Tensor, rows: int) -> bool:
 def _convolved(rows: Tensor, weight: Tensor, bias: Tensor | None = None, groups: int = 1) -> Tensor:
     image = rows.reshape(1, -1, 1, groups * weight.shape[-1]).permute(0, 3, 1, 2)  # channels last: nothing is copied
     # Dilation changes nothing in a 1 × 1 kernel, but keeps torch from going back to MKL when it has one thread.
-    output = functional.conv2d(image, weight.reshape(-1, weight.shape[-1], 1, 1), bias, dilation=(1, 2), groups=groups)
+    dilation = 1, 1 + (torch.get_num_threads() == 1)
+    output = functional.conv2d(image, weight.reshape(-1, weight.shape[-1], 1, 1), bias, 1, 0, dilation, groups)
     return output.permute(0, 2, 3, 1)
 
 
