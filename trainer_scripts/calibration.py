@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from modeling_icd.configuration import UNCALIBRATED
+from modeling_icd.configuration import UNCALIBRATED, ICDConfig
 
 from .examples import lists_all_codes, records_of
 from .score_tables import Table, score_table
@@ -15,6 +15,7 @@ from .trainer import ICDTrainer
 
 _SHOWN = 0.02  # the sea of pairs below this would decide the fit, and no coder sees them
 _PRIOR = 8.0  # holds a fit on a handful of notes close to no change
+_MOST_BASE_NOTES = 50  # another hospital's notes count for no more than this many of one's own
 
 
 def _minimum(loss: Callable[[torch.Tensor], torch.Tensor], size: int) -> list[float]:
@@ -52,9 +53,18 @@ def validation_table(trainer: ICDTrainer) -> Table:
     return score_table(scored, [record.codes for _, record in listed], trainer.model.catalog, trainer.model.counts)
 
 
-def calibrate(trainer: ICDTrainer) -> None:
-    """Store the calibration, the thresholds and the precision curve in the model's config."""
+def calibrate(trainer: ICDTrainer, base: ICDConfig | None = None) -> None:
+    """Store the calibration, the thresholds and the precision curve in the model's config.
+
+    A hospital may hold out just twenty notes, so what they give is pooled with what the `base` model's gave.
+    """
     model, recipe, config = trainer.model, trainer.recipe, trainer.model.config
+    base = base or config
+    theirs = min(base.provenance.get("validation", {}).get("notes", 0), _MOST_BASE_NOTES) * (base is not config)
+
+    def pooled(own: float, before: float) -> float:
+        return round(own + (before - own) * theirs / (theirs + len(trainer.eval_dataset)), 4)
+
     config.calibration = dict(UNCALIBRATED)
     if recipe.calibrate and model.has_main:
         pairs = zip(trainer.predictions(trainer.eval_dataset)[0], records_of(trainer.eval_dataset), strict=True)
@@ -66,9 +76,10 @@ def calibrate(trainer: ICDTrainer) -> None:
         if known:
             config.calibration["temperature"] = temperature(*map(np.array, zip(*known, strict=True)))
     if recipe.calibrate and model.lists_codes:
-        config.calibration |= platt_scaling(*validation_table(trainer)[1:])
+        fitted = platt_scaling(*validation_table(trainer)[1:])
+        config.calibration |= {name: pooled(value, base.calibration[name]) for name, value in fitted.items()}
     codes, truth, scores = validation_table(trainer)
-    config.threshold, config.thresholds = recipe.threshold or best_threshold(truth, scores), {}
+    config.threshold, config.thresholds = recipe.threshold or pooled(best_threshold(truth, scores), base.threshold), {}
     config.precision_curve = precision_curve(truth, scores)
     if recipe.threshold is None:
         own = zip(codes, own_thresholds(truth, scores, config.threshold).tolist(), strict=False)

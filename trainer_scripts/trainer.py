@@ -1,6 +1,8 @@
 """The `Trainer` for coding models: stages of falling learning rate, each stopped early, and exact resume."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +108,21 @@ class ICDTrainer(Trainer):
             self._load_from_checkpoint(max(ends, key=lambda end: end[0])[1])
         self.model.eval()
         return sign * max(ends)[0]
+
+    @contextmanager
+    def tempered(self) -> Iterator[None]:
+        """Afterwards, take the weights halfway back to where they are now, if that lowers the validation loss. A few
+        notes can wear away what many taught."""
+        before = {name: weight.detach().clone() for name, weight in self._trainable().items()}
+        yield
+        loss, weights = self.predictions(self.eval_dataset)[1], self._trainable()
+        after = {name: weight.detach().clone() for name, weight in weights.items()}
+        with torch.no_grad():
+            for name, weight in weights.items():
+                weight.lerp_(before[name], 0.5)
+            if self.predictions(self.eval_dataset)[1] >= loss:
+                for name, weight in weights.items():
+                    weight.copy_(after[name])
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         groups: dict[float, list[torch.Tensor]] = {}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -122,12 +123,13 @@ def fit(
     trainer = ICDTrainer(
         model, replace(recipe, stages=recipe.stages[:1]) if joint else recipe, work / "classifying", *parts
     )
-    trainer.train()
+    with trainer.tempered() if base else nullcontext():
+        trainer.train()
     if joint:
         fit_quantifier(trainer)
         trainer = JointTrainer(model, recipe, work / "joint", *parts)
         trainer.train()
-    calibrate(trainer)
+    calibrate(trainer, base and base.config)
     if not joint:
         fit_quantifier(trainer)
     measure_population(trainer, examples)

@@ -120,3 +120,22 @@ def test_what_cannot_be_kept_is_refused_before_training(checkpoint, tmp_path):
         adapt(base, hospital(), tmp_path / "out", lora_config=LoraConfig(use_dora=True))
     with pytest.raises(InputError, match="this is the base"):
         adapt(base, hospital(), checkpoint, overwrite=True)
+
+
+@pytest.mark.parametrize(("best", "end"), [(1.0, 1.0), (1.9, 2.0)])
+def test_weights_go_halfway_back_only_where_validation_gains(tmp_path, monkeypatch, best, end):
+    model, _ = tiny.model()
+    weight, trainer = model.head.offset, ICDTrainer(model, QUICK, tmp_path, [], [], None)
+    monkeypatch.setattr(trainer, "predictions", lambda examples: ([], abs(weight.item() - best)))
+    weight.data.fill_(0)
+    with trainer.tempered():
+        weight.data.fill_(2)
+    assert weight.item() == end
+
+
+def test_the_threshold_is_pooled_with_the_bases(checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr("trainer_scripts.calibration.best_threshold", lambda truth, scores: 0.8)
+    base = AutoModel.from_pretrained(checkpoint)
+    base.config.threshold, base.config.provenance["validation"]["notes"] = 0.4, 30
+    model = adapt(base, tiny.records(9, 7), tmp_path / "a", tiny.records(10, 8), recipe=replace(QUICK, epochs=1))
+    assert model.config.threshold == pytest.approx((30 * 0.4 + 10 * 0.8) / 40)
