@@ -5,11 +5,11 @@ python -m benchmarks.codiesp DIR [SETTING ...]
 
 import argparse
 import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from .measuring import icd
 
 
 class Setting(NamedTuple):
@@ -37,11 +37,6 @@ SETTINGS = {
 }
 
 
-def icd(*arguments: object) -> str:
-    command = [sys.executable, "-m", "coding_assistant", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def measure(source: Path, folder: Path, setting: Setting) -> dict[str, Any]:
     icd(
         "prepare",
@@ -64,7 +59,7 @@ def measure(source: Path, folder: Path, setting: Setting) -> dict[str, Any]:
         icd("train", "--train", train, "--output", folder / "model", "--overwrite", *catalog, *setting.options)
         model = ["--model", str(folder / "model")]
     minutes = (time.perf_counter() - start) / 60
-    figures = json.loads(icd("evaluate", *model, "--data", folder / "validation.jsonl", "--format", "jsonl"))
+    figures = json.loads(icd("evaluate", *model, "--data", folder / "validation.jsonl", "--format", "jsonl").output)
     (folder / "figures.json").write_text(json.dumps(figures))
     return figures | {"minutes": minutes}
 

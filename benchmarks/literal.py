@@ -21,7 +21,8 @@ def base_model_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
 
 
 def msam_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
-    """Thesis, equations 3.5 to 3.10, for one note."""
+    """Thesis, equations 3.5 to 3.10, for one note's (chunks, tokens), or for (notes, chunks, tokens)."""
+    notes, input_ids, mask = mask.shape[:-1], input_ids.flatten(0, -2), mask.flatten(0, -2)
     head, synonyms = model.head, model.synonyms["synonyms"]  # Q: (codes, synonyms, hidden)
     heads = synonyms.shape[1]
     states = model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state  # K: (chunks, tokens, hidden)
@@ -32,7 +33,8 @@ def msam_logits(model: Any, input_ids: Tensor, mask: Tensor) -> Tensor:
     attention = scores.masked_fill(mask[:, None, None] == 0, -torch.inf).softmax(dim=-1)  # 3.7
     readings = torch.einsum("clmt,cth->clmh", attention, states.tanh()).mean(dim=2)  # 3.8
     targets = head.biaffine(synonyms.mean(dim=1))  # 3.9
-    return (readings * targets).sum(dim=-1).max(dim=0).values  # 3.10
+    logits = (readings * targets).sum(dim=-1).masked_fill(mask[:, :1] == 0, -torch.inf)  # a chunk of padding has none
+    return logits.unflatten(0, notes).max(dim=-2).values  # 3.10
 
 
 def four_headed_logits(model: Any, input_ids: Tensor, mask: Tensor) -> dict[str, Tensor]:
@@ -54,3 +56,21 @@ def four_headed_logits(model: Any, input_ids: Tensor, mask: Tensor) -> dict[str,
     joined = torch.cat(list(logits.values()))
     joined = joined + model.cornet.up(torch.nn.functional.elu(model.cornet.down(joined.sigmoid())))
     return dict(zip(logits, joined.split([len(part) for part in logits.values()]), strict=True))
+
+
+class PLMICD(torch.nn.Module):
+    """Huang et al. 2022, sections 4.2 and 4.3: chunks of 128 tokens, then one LAAT head over the whole note."""
+
+    def __init__(self, encoder: Any, codes: int) -> None:
+        super().__init__()
+        hidden = encoder.config.hidden_size
+        self.encoder, self.output = encoder, torch.nn.Linear(hidden, codes)
+        self.key, self.query = torch.nn.Linear(hidden, hidden, bias=False), torch.nn.Linear(hidden, codes, bias=False)
+
+    def forward(self, input_ids: Tensor, mask: Tensor) -> Tensor:
+        """(notes, chunks, tokens) in, (notes, codes) out."""
+        states = self.encoder(input_ids=input_ids.flatten(0, 1), attention_mask=mask.flatten(0, 1)).last_hidden_state
+        states = states.view(len(mask), -1, states.shape[-1])  # (notes, all tokens, hidden)
+        scores = self.query.weight @ self.key(states).tanh().mT  # (notes, codes, all tokens)
+        attention = scores.masked_fill_(mask.flatten(1)[:, None] == 0, -torch.inf).softmax(dim=-1)
+        return (self.output.weight * (attention @ states)).sum(dim=-1) + self.output.bias

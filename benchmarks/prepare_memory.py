@@ -7,9 +7,7 @@ import gzip
 import tempfile
 from pathlib import Path
 
-from datasets_scripts.corpora import prepare
-
-from .measuring import peak_megabytes
+from .measuring import icd
 
 ROWS, ADMISSIONS, SUMMARIES = 2_083_180, 52_726, 59_652
 
@@ -35,5 +33,5 @@ def invent(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         invent(Path(folder))
-        prepare("mimic-iii-full", Path(folder, "out"), folder)
-    print(f"{ROWS:,} rows: peak {peak_megabytes():.0f} MB")
+        done = icd("prepare", "mimic-iii-full", "--source", folder, "--output", Path(folder, "out"))
+    print(f"{ROWS:,} rows: {done.seconds:.0f} s, peak {done.megabytes:.0f} MB")

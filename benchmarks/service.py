@@ -9,7 +9,9 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from modeling_icd import load_coder
@@ -20,19 +22,31 @@ from .measuring import median_seconds
 NOTE = "\n".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("examples/*.txt"))) * 3
 
 
-def advise(connection: http.client.HTTPConnection) -> bool:
-    connection.request("POST", "/v1/advise", json.dumps({"text": NOTE}), {"Content-Type": "application/json"})
-    reply = connection.getresponse()
-    return bool(reply.read()) and reply.status == 200
+@contextmanager
+def serving(model: str | Path) -> Iterator[tuple[str, int]]:
+    """The address and the process id of a service on loopback."""
+    command = [sys.executable, "-m", "coding_assistant", "serve", "--port", "0", "--model", str(model)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
+        try:
+            yield service.stderr.readline().split("//")[-1].strip(), service.pid
+        finally:
+            service.terminate()
+
+
+def advise(address: str, note: str = NOTE) -> bool:
+    with closing(http.client.HTTPConnection(address)) as connection:
+        connection.request("POST", "/v1/advise", json.dumps({"text": note}), {"Content-Type": "application/json"})
+        reply = connection.getresponse()
+        return bool(reply.read()) and reply.status == 200
 
 
 def load(address: str, clients: int, seconds: float) -> tuple[float, int]:
     """Notes a second, and errors."""
 
     def client(_: int) -> list[bool]:
-        connection, answers = http.client.HTTPConnection(address), []
+        answers = []
         while time.perf_counter() < start + seconds:
-            answers.append(advise(connection))
+            answers.append(advise(address))
         return answers
 
     with ThreadPoolExecutor(clients) as pool:
@@ -45,26 +59,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
     folder = parser.parse_args().model or str(starter_checkpoint())
-    command, coder = (
-        [sys.executable, "-m", "coding_assistant", "serve", "--port", "0", "--model", folder],
-        load_coder(folder),
-    )
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
-        try:
-            address = service.stderr.readline().split("//")[-1].strip()
-            connection = http.client.HTTPConnection(address)
-            ours, direct = median_seconds(
-                {"service": lambda: advise(connection), "pipeline": lambda: coder(NOTE)}, 40
-            ).values()
-            print(
-                f"One client: {1000 * ours:.0f} ms, against the pipeline's {1000 * direct:.0f} ({ours / direct:.2f}x)"
-            )
-            for clients, seconds in ((1, 8), (16, 15), (16, 15), (16, 15), (16, 15)):
-                rate, errors = load(address, clients, seconds)
-                memory = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(service.pid)])) / 1024
-                print(f"{clients} clients for {seconds} s: {rate:.1f} notes a second, {errors} errors, {memory:.0f} MB")
-        finally:
-            service.terminate()
+    coder = load_coder(folder)
+    with serving(folder) as (address, process):
+        ours, direct = median_seconds(
+            {"service": lambda: advise(address), "pipeline": lambda: coder(NOTE)}, 40
+        ).values()
+        print(f"One client: {1000 * ours:.0f} ms, against the pipeline's {1000 * direct:.0f} ({ours / direct:.2f}x)")
+        for clients, seconds in ((1, 8), (16, 15), (16, 15), (16, 15), (16, 15)):
+            rate, errors = load(address, clients, seconds)
+            memory = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process)])) / 1024
+            print(f"{clients} clients for {seconds} s: {rate:.1f} notes a second, {errors} errors, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import copy
 import hashlib
 import json
 import zlib
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from transformers.utils import cached_file
 
 from .encoding import embed_texts
 from .errors import InputError
-from .remote_code import IS_REMOTE
+from .remote_code import subpackage
 from .tables import unpack
 
 STARTER = "starter"
@@ -29,7 +28,7 @@ _PACKED_FROM = 4096  # bytes
 
 
 def _bytes(tensor: Tensor) -> bytes:
-    return tensor.detach().cpu().contiguous().numpy().tobytes()
+    return tensor.detach().cpu().flatten().view(torch.uint8).numpy().tobytes()
 
 
 def fingerprint(base: Any, is_starter: bool) -> str:
@@ -56,6 +55,8 @@ def _rows(base: Any, state: dict[str, Tensor], is_starter: bool) -> dict[str, Te
 
 def describe_base(base: Any, lora_config: Any) -> dict[str, Any]:
     """What an adapter's config says of its base. That is never a local path."""
+    if base.config.int8:
+        raise InputError("an int8 model cannot be trained; adapt its original, and optimize the result")
     if base.source is None or base.dtype != torch.float32:
         raise InputError("the base must be a saved checkpoint, loaded in float32 with AutoModel.from_pretrained")
     unmergeable = (
@@ -123,11 +124,7 @@ def locate_base(source: Any, adapter: dict[str, Any], given: Any, hub: dict[str,
         given or adapter["base"],
     )
     if place == STARTER:
-        if IS_REMOTE:
-            raise InputError(
-                "this adapter's base is the starter model; install modeling-icd, and import modeling_icd first"
-            )
-        return import_module("modeling_icd.building").starter_checkpoint(), {}
+        return subpackage("building", "an adapter of the starter model").starter_checkpoint(), {}
     if place is not None:
         return place, options | {"revision": None if given else adapter.get("revision")}
     note = Path(source, BASE_FOLDER)

@@ -1,5 +1,6 @@
 """Saving, loading and pushing a model as one folder that needs nothing else."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 from typing import Any, Self
@@ -8,16 +9,17 @@ import torch
 from transformers import PreTrainedModel
 from transformers.utils import cached_file
 
-from .adapters import adapted_state, locate_base
+from .adapters import adapted_state, fingerprint, locate_base
 from .errors import InputError
 from .hub import check_public, push_folder
-from .private_data import held_by_model, held_by_processor, without_private_data
+from .private_data import held_by_model, held_by_processor
 from .processing import ICDProcessor
-from .remote_code import IS_REMOTE, copy_code
+from .remote_code import IS_REMOTE, copy_code, subpackage
 from .short_card import short_card
 from .tables import pack, unpack
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+_DECIDING = ("chunk_size", "chunk_overlap", "calibration", "threshold", "thresholds", "asserted_only", "general_too")
 
 
 class Checkpoint(PreTrainedModel):
@@ -84,6 +86,11 @@ class Checkpoint(PreTrainedModel):
             return None
         return Path(cached_file(self.source, "config.json", **self._hub_options | {"subfolder": ""})).parent.name
 
+    def fingerprint(self) -> str:
+        """The same for two models only if they give the same results."""
+        settings = {name: value for name, value in vars(self.config).items() if name in _DECIDING}
+        return hashlib.sha256(repr([fingerprint(self, False), settings, self.processor.cleaning]).encode()).hexdigest()
+
     def set_processor(self, processor: ICDProcessor) -> None:
         self._processor = processor
 
@@ -138,7 +145,7 @@ class Checkpoint(PreTrainedModel):
                 lists it.
             options: `token`, `commit_message`, `commit_description`, `revision` and `create_pr`, as in transformers.
         """
-        model = without_private_data(self) if private_data == "drop" else self
+        model = subpackage("building", "dropping private data").stripped(self) if private_data == "drop" else self
         check_public(model.private_data(), private, private_data)
         with tempfile.TemporaryDirectory() as folder:
             model.save_pretrained(folder)

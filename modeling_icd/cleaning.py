@@ -25,6 +25,8 @@ _DOCTORS = r"""(?x)
 """
 _NUMBERS = r"(?<![\p{L}\p{M}\p{N}])\p{N}++(?![\p{L}\p{M}])"
 _PUNCTUATION = regex.compile(r"[^\p{L}\p{M}\p{N}\s]")
+_WHITE_SPACE = np.array([ord(sign) for sign in regex.findall(r"\s", "".join(map(chr, range(0x3001))))], dtype="<u4")
+_OTHER_SPACES = regex.compile(r"[\p{Zs}--[ ]]", regex.V1)  # such as the non-breaking one
 _LONGEST_HEADER = 3000  # characters
 
 
@@ -48,7 +50,8 @@ class Cleaning:
         names: Remove these names, in any letter case.
         header_lines: Remove the lines that start with one of these.
         header_ends: Remove what stands before the first of these, if that is in the first 3,000 characters.
-        lower, punctuation: Lower the case, and remove signs, for the encoder. Negation still sees the sentences.
+        lower: Lower the case for the encoder, so that a note in capitals gives the same codes.
+        punctuation: Remove signs for the encoder. Negation still sees the sentences.
 
     >>> Cleaning(doctors=True).redact("Dr. Novak: E11.9, type 2")
     '         :      , type 2'
@@ -58,7 +61,7 @@ class Cleaning:
     dates: bool = False
     numbers: bool = False
     doctors: bool = False
-    lower: bool = False
+    lower: bool = True
     punctuation: bool = False
     names: list[str] = field(default_factory=list)
     header_lines: list[str] = field(default_factory=list)
@@ -95,6 +98,7 @@ class Cleaning:
 
     def redact(self, note: str) -> str:
         """The note, as long as before, with spaces for what no part of the model may read."""
+        note = _OTHER_SPACES.sub(" ", note)
         for pattern in self._patterns():
             note = pattern.sub(_blank, note)
         return note
@@ -104,7 +108,8 @@ class Cleaning:
         text = _PUNCTUATION.sub(" ", redacted) if self.punctuation else redacted
         if self.lower:
             text = text.replace("İ", "I").lower()  # the one letter that would grow longer
-        words = np.array([match.span() for match in regex.finditer(r"\S+", text)], dtype=np.int64).reshape(-1, 2)
-        sizes = words[:, 1] - words[:, 0] + 1
-        places = np.repeat(words[:, 0] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-        return " ".join(text[start:end] for start, end in words.tolist()), places
+        points = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
+        blank = np.append(np.isin(points, _WHITE_SPACE), True)
+        places = np.flatnonzero(~blank | np.append(False, ~blank[:-1]))  # each word, and the space after it
+        kept = np.where(blank[places], ord(" "), np.append(points, 0)[places])[:-1]
+        return kept.astype("<u4").tobytes().decode("utf-32-le"), places

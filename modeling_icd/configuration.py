@@ -33,6 +33,7 @@ class ICDConfig(PreTrainedConfig):
         asserted_only: Whether a code with only denied, doubted or family mentions is always held below 0.12.
         general_too: Whether an "unspecified" code may stand beside a sibling that says more of the same words. Training
             sets this where the labels do so.
+        int8: Whether the encoder is the one that `icd optimize` made.
         table_shapes: The sizes of the model's tables, which it keeps up to date itself.
         adapter: In an adapter's folder, what its base is and where.
         provenance: The encoder, data statistics and validation figures, for the model card.
@@ -47,8 +48,8 @@ class ICDConfig(PreTrainedConfig):
         """What a recipe may set. A config takes any other keyword too, so a misspelled one would pass unseen."""
         names = [name for each in (cls, ICDConfig) for name in inspect.signature(each.__init__).parameters]
         fitted = ("threshold", "thresholds", "calibration", "precision_curve", "quantifier_hidden", "general_too")
-        own = ("self", "kwargs", "encoder_config", "table_shapes", "provenance", "adapter", "format_version", *fitted)
-        return [name for name in dict.fromkeys(names) if name not in own]
+        own = ("self", "kwargs", "encoder_config", "table_shapes", "provenance", "adapter", "format_version", "int8")
+        return [name for name in dict.fromkeys(names) if name not in own + fitted]
 
     def __init__(
         self,
@@ -63,6 +64,7 @@ class ICDConfig(PreTrainedConfig):
         lexical: bool = True,
         asserted_only: bool = False,
         general_too: bool = False,
+        int8: bool = False,
         table_shapes: dict[str, list[int]] | None = None,
         provenance: dict[str, Any] | None = None,
         adapter: dict[str, Any] | None = None,
@@ -90,11 +92,17 @@ class ICDConfig(PreTrainedConfig):
         self.lexical = lexical
         self.asserted_only = asserted_only
         self.general_too = general_too
+        self.int8 = int8
         self.table_shapes = dict(table_shapes or {})
         self.provenance = dict(provenance or {})
         self.adapter = adapter
         self.format_version = format_version
         super().__init__(**kwargs)
+
+    def __repr__(self) -> str:
+        """Without the labels, which take seconds to print, and which transformers prints for its log at each load."""
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in (*self.settings(), "threshold", "int8"))
+        return f"{type(self).__name__}({self.num_labels:,} codes, {self.encoder_config.model_type} encoder, {shown})"
 
     @property
     def custom_pipelines(self) -> dict[str, Any]:

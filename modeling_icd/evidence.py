@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from .assertions import assertion_name, find_assertions
+from .assertions import assertion_name
+from .mentions import ContentWords, find_mentions
 from .modeling_base import ICDModel, Reading
-from .words import split_words
 
 _MOST_SPANS = 5
 _WEAKER = 2.5  # logits below a code's best match at which a match is no longer worth showing
@@ -25,9 +25,10 @@ def find_evidence(
     lexical = [_matched_spans(model, reading, column) for column in reading.columns[positions].tolist()]
     logits = reading.attention_logits[positions].tolist() if reading.attention_logits is not None else []
     wanted = [row for row, logit in enumerate(logits) if logit > _TRUSTED or not lexical[row][0]]
-    shares = model.token_shares(reading, positions[wanted]) if wanted else None
+    shares = model.token_shares(reading, positions[wanted].to(reading.columns.device)) if wanted else None
     if shares is not None:
-        for row, span in zip(wanted, _attended_spans(model, shares.float().cpu().numpy(), text, offsets), strict=True):
+        words = reading.candidates.words if reading.candidates else find_mentions(text, model.language).content
+        for row, span in zip(wanted, _attended_spans(shares.float().cpu().numpy(), words, offsets), strict=True):
             spans, best = lexical[row]
             if span is not None:
                 spans.insert(0 if best < min(logits[row], -4) else len(spans), span)
@@ -47,10 +48,8 @@ def _matched_spans(model: ICDModel, reading: Reading, column: int) -> tuple[list
     return [(int(matches.spans[row, 0]), int(matches.spans[row, 1]), int(matches.flags[row])) for row in rows], best
 
 
-def _attended_spans(model: ICDModel, shares: np.ndarray, text: str, offsets: np.ndarray) -> list[Span | None]:
+def _attended_spans(shares: np.ndarray, words: ContentWords, offsets: np.ndarray) -> list[Span | None]:
     """The run of tokens around each code's peak of attention, widened to whole words."""
-    words = split_words(text, model.language)
-    flags = find_assertions(words, model.language).flags
     spans: list[Span | None] = []
     for share in (shares * (offsets[:, 1:] > offsets[:, :1])).T:
         if not share.any():
@@ -64,10 +63,9 @@ def _attended_spans(model: ICDModel, shares: np.ndarray, text: str, offsets: np.
             last += 1
         last += last + 1 < len(share) and offsets[last + 1, 1] > 0  # the matcher reads each token with the next
         start, end = int(offsets[first, 0]), int(offsets[last, 1])
-        touched = range(np.searchsorted(words.ends, start, "right"), np.searchsorted(words.starts, end))
-        if inside := [word for word in touched if words.content[word]]:
-            start, end = words.starts[inside[0]], words.ends[inside[-1]]
-        spans.append((start, end, flags[inside[len(inside) // 2]] if inside else 0))
+        if inside := range(np.searchsorted(words.end, start, "right"), np.searchsorted(words.start, end)):
+            start, end = int(words.start[inside[0]]), int(words.end[inside[-1]])
+        spans.append((start, end, int(words.flags[inside[len(inside) // 2]]) if inside else 0))
     return spans
 
 

@@ -105,7 +105,7 @@ class Describer:
             spans=np.stack([mentions.start[self.first], ends], axis=1),
             flags=flags,
             asserted=(flags == 0) & (self.most(self.said * (self.lacking & FAMILY)) == 0),
-            features=self._match_features(claims.sum(axis=1)),
+            features=self._match_features(np.bincount(claims[0])),
             rivals=find_rivals(lexicon, codes, claims),
             word_rows=aligned.rows,
             word_weights=self.weights,
@@ -113,12 +113,10 @@ class Describer:
         )
 
     def _claims(self) -> np.ndarray:
-        """(matches, places): the note's words that each match rests on. A rewrite claims both ends of its source."""
+        """(2, claims): a match, and a word of the note that it rests on. A rewrite claims both ends of its source."""
         mentions, mention = self.search.mentions, self.aligned.mention[self.said]
-        places, columns = np.unique([mentions.first[mention], mentions.last[mention]], return_inverse=True)
-        claims = np.zeros((len(self.found.terms), len(places)), dtype=bool)
-        claims[self.aligned.rows[self.said], columns.reshape(2, -1)] = True
-        return claims
+        places, width = np.stack([mentions.first[mention], mentions.last[mention]]), mentions.last.max() + 1
+        return np.stack(np.divmod(np.unique(self.aligned.rows[self.said] * width + places), width))
 
     def _word_features(self) -> np.ndarray:
         mentions, aligned, said = self.search.mentions, self.aligned, self.said

@@ -1,7 +1,7 @@
 """The thesis's heads: a note's token states in, one logit per code out, the maximum over its chunks."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import torch
@@ -14,7 +14,7 @@ from .kernels import by_head, linear
 
 # One step of the head sees this many tokens and scores, so that its work stays in the CPU's cache.
 _TILE_TOKENS = 512
-_BLOCK_SCORES = {"cpu": 2**20}
+_BLOCK_SCORES = {"cpu": 2**19}
 _ACCELERATOR_BLOCK_SCORES = 2**26
 
 
@@ -95,39 +95,49 @@ class MultiSynonymHead(nn.Module):
         """W_Q Q, but only head m's rows for synonym m."""
         return torch.einsum("lmh,mdh->lmd", synonyms, self.query.weight.unflatten(0, (synonyms.shape[1], -1)))
 
-    def forward(self, note: NoteStates, codes: CodeSide) -> Tensor:
+    def forward(self, note: NoteStates, codes: CodeSide) -> tuple[Tensor, Tensor]:
+        """Each code's logit, and the chunk that gave it."""
         sides = [self.token_side(states) for states in tiles(note)]
         if len(sides) == 1:
             return self._best_chunk(sides[0], codes)
         with torch.no_grad():
-            logits, winners = torch.stack([self._best_chunk(side, codes) for side in sides]).max(dim=0)
+            by_tile, within = zip(*(self._best_chunk(side, codes) for side in sides), strict=True)
+            logits, winners = torch.stack(by_tile).max(dim=0)
+            firsts = accumulate((len(side.keys) for side in sides), initial=0)
+            chunks = torch.stack(list(map(torch.add, within, firsts))).gather(0, winners[None])[0]
         if not torch.is_grad_enabled():
-            return logits
+            return logits, chunks
         # The maximum sends a code's gradient to one chunk, so only that chunk's tile is computed again with a graph.
         order = winners.argsort(stable=True)
         won = codes.select(order).split(winners.bincount(minlength=len(sides)).tolist())
-        return torch.cat([self._best_chunk(*pair) for pair in zip(sides, won, strict=True)])[order.argsort()]
+        return torch.cat([self._best_chunk(*pair)[0] for pair in zip(sides, won, strict=True)])[order.argsort()], chunks
 
-    def token_shares(self, note: NoteStates, codes: CodeSide) -> Tensor:
-        """(tokens, codes): the attention in the chunk that gave each code its logit, and 0 in the others."""
-        parts = [self._attend(self.token_side(states), codes) for states in tiles(note)]
-        logits = [(attention * values).sum(dim=1, keepdim=True) for attention, values in parts]
-        best = torch.cat(logits).amax(dim=0)
-        return torch.cat([(part[0] * (logit == best)).flatten(0, 1) for part, logit in zip(parts, logits, strict=True)])
+    def token_shares(self, note: NoteStates, codes: CodeSide, chunks: Tensor) -> Tensor:
+        """(tokens, codes): each code's attention in its own one of `chunks`, and 0 in the others."""
+        lengths = torch.tensor(note.lengths)
+        chunk_of_token, wanted = torch.arange(len(lengths)).repeat_interleave(lengths), chunks.cpu().unique()
+        tokens = torch.isin(chunk_of_token, wanted).nonzero()[:, 0]
+        part = NoteStates(note.states[tokens], lengths[wanted].tolist())
+        attention = torch.cat([self._attention(self.token_side(each), codes).flatten(1) for each in tiles(part)], 1).T
+        shares = attention.new_zeros(len(note.states), len(chunks))
+        shares[tokens] = attention * (chunk_of_token[tokens, None].to(chunks.device) == chunks)
+        return shares
 
-    def _best_chunk(self, tokens: TokenSide, codes: CodeSide) -> Tensor:
+    def _best_chunk(self, tokens: TokenSide, codes: CodeSide) -> tuple[Tensor, Tensor]:
         scores = _BLOCK_SCORES.get(tokens.keys.device.type, _ACCELERATOR_BLOCK_SCORES)
         block = max(1, scores // (tokens.keys.shape[:2].numel() * codes.queries.shape[1]))
-        parts = (self._attend(tokens, part) for part in codes.split(block))
-        return torch.cat([(attention * values).sum(dim=1).max(dim=0).values for attention, values in parts])
+        values, logits = tokens.values.flatten(0, 1), []
+        for part in codes.split(block):
+            attention = self._attention(tokens, part)
+            logits.append((attention * linear(part.targets, values).view_as(attention)).sum(dim=-1))  # (codes, chunks)
+        return torch.cat(logits).max(dim=1)
 
     @staticmethod
-    def _attend(tokens: TokenSide, codes: CodeSide) -> tuple[Tensor, Tensor]:
-        """The attention, averaged over synonyms, and each token's biaffine score. Both are (chunks, tokens, codes)."""
-        shape, heads = tokens.keys.shape[:2], codes.queries.shape[1]
-        keys = tokens.keys.flatten(0, 1).unflatten(-1, (heads, -1))  # (all tokens, synonyms, part)
-        scores = by_head(keys, codes.queries).unflatten(0, shape)  # (chunks, tokens, synonyms, codes)
-        return scores.softmax(dim=1).mean(dim=2), linear(tokens.values, codes.targets)
+    def _attention(tokens: TokenSide, codes: CodeSide) -> Tensor:
+        """(codes, chunks, tokens), averaged over synonyms."""
+        keys = tokens.keys.flatten(0, 1).unflatten(-1, codes.queries.shape[1:])  # (all tokens, synonyms, part)
+        scores = by_head(codes.queries, keys).unflatten(-1, tokens.keys.shape[:2])  # (codes, synonyms, chunks, tokens)
+        return scores.softmax(dim=-1).mean(dim=1)
 
 
 class MatcherHead(MultiSynonymHead):

@@ -10,8 +10,8 @@ from .errors import InputError
 from .private_data import UNDROPPABLE
 from .remote_code import code_files
 
-_WEIGHTS = ("model.safetensors", "adapter.safetensors")
-_OWN_FILES = (*_WEIGHTS, "config.json", "processor_config.json", "tokenizer.json", "tokenizer_config.json", "README.md")
+WEIGHT_FILES = ("model.safetensors", "adapter.safetensors")
+_OTHER_FILES = ("config.json", "processor_config.json", "tokenizer.json", "tokenizer_config.json", "README.md")
 
 
 def check_public(held: dict[str, list[str]], private: bool | None, choice: str | None) -> None:
@@ -42,7 +42,7 @@ def push_folder(
     """Upload a checkpoint's own files, and no others, in one commit: a push that breaks changes nothing."""
     if token is False or not (isinstance(token, str) or get_token()):
         raise InputError("there is no Hugging Face token; run `hf auth login`, or set HF_TOKEN")
-    api, names = HfApi(token=token), [*_OWN_FILES, *(file.name for file in code_files())]
+    api, names = HfApi(token=token), [*WEIGHT_FILES, *_OTHER_FILES, *(file.name for file in code_files())]
     try:
         # `private` is ignored for a repository that exists, so its own state is what counts.
         repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
@@ -52,8 +52,8 @@ def push_folder(
                 f"{repo_id} is public, so nothing was pushed; choose another name, or say --public or private=False"
             )
         operations: list[Any] = [CommitOperationAdd(name, folder / name) for name in names if (folder / name).is_file()]
-        if any((folder / name).exists() for name in _WEIGHTS):  # a model replaces an adapter, and the other way round
-            stale = (file.rfilename for file in repository.siblings or () if file.rfilename in _WEIGHTS)
+        if any((folder / name).exists() for name in WEIGHT_FILES):  # one kind of checkpoint replaces another
+            stale = (file.rfilename for file in repository.siblings or () if file.rfilename in WEIGHT_FILES)
             operations += [CommitOperationDelete(name) for name in stale if not (folder / name).exists()]
         return str(
             api.create_commit(

@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from .dropout import AttentionWithDropout, dropout
+
 _LEAST_ROWS = 96  # below this, preparing the kernel costs more than it saves
 _LONG_CHUNK, _SCORES_IN_CACHE = 384, 2**20
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -43,11 +45,16 @@ def by_head(rows: Tensor, others: Tensor) -> Tensor:
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, *args: Any, **options: Any) -> Tensor:
-    """`scaled_dot_product_attention`, a few heads at a time, where it is plain attention over a long chunk."""
-    plain = not args and options.get("attn_mask") is None and not any(map(options.get, ("dropout_p", "is_causal")))
+    """`scaled_dot_product_attention`, a few heads at a time, where it is plain attention with dropout or over a long
+    chunk."""
+    plain = not args and options.get("attn_mask") is None and not options.get("is_causal") and query.shape == key.shape
     tokens, scale = query.shape[2], options.get("scale") or query.shape[3] ** -0.5
-    heads = _SCORES_IN_CACHE // tokens**2
-    if not (plain and heads and tokens >= _LONG_CHUNK and _suits(query, key, tokens)) or torch.is_grad_enabled():
+    heads, p = _SCORES_IN_CACHE // tokens**2, options.get("dropout_p")
+    if plain and p and p < 1 and query.is_cpu and query.dtype == torch.float32:
+        flat = (part.flatten(0, 1) for part in (query * scale, key, value))
+        return AttentionWithDropout.apply(*flat, p).unflatten(0, query.shape[:2])
+    long = plain and not p and heads and tokens >= _LONG_CHUNK and _suits(query, key, tokens)
+    if not long or torch.is_grad_enabled():
         return functional.scaled_dot_product_attention(query, key, value, *args, **options)
     parts = [
         _convolved(by_head(q * scale, k).softmax(dim=-1), v.permute(1, 2, 0), groups=q.shape[1]).reshape(q.shape)
@@ -58,11 +65,13 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, *args: Any, **options:
 
 
 class FastProducts(TorchFunctionMode):
-    """Inside this context, any encoder's linear layers and attention use the functions above."""
+    """Inside this context, any encoder's linear layers, attention and dropout use our faster ones."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is functional.linear:
             func = linear
         elif func is functional.scaled_dot_product_attention:
             func = _attention
+        elif func is functional.dropout and kwargs["training"] and 0 < kwargs["p"] < 1:
+            return dropout(args[0], kwargs["p"])
         return func(*args, **kwargs or {})

@@ -13,7 +13,7 @@ from .language import Language
 from .lexicon import Lexicon
 from .matching import NoteSearch
 from .memory import Memory
-from .mentions import find_mentions
+from .mentions import ContentWords, find_mentions
 from .scorer import MatchScorer, ScorerInputs, Scores
 from .shortlist import shortlist
 from .tables import Tables, pack, unpack
@@ -36,6 +36,7 @@ class Candidates:
     matches: Matches
     codes: np.ndarray  # the matched codes, sorted
     code_features: np.ndarray
+    words: ContentWords
 
     @property
     def rows(self) -> np.ndarray:
@@ -113,7 +114,7 @@ class LexicalBranch(nn.Module):
         ):
             matches = Describer(search, found, memory).matches()
         codes = np.unique(matches.codes)
-        return Candidates(matches, codes, code_features(lexicon, memory, codes))
+        return Candidates(matches, codes, code_features(lexicon, memory, codes), mentions.content)
 
     def term_vectors(self, found: Candidates) -> Tensor:
         """For each matched code, its best term as the weighted mean of its words' vectors: no title is encoded."""

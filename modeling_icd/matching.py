@@ -12,6 +12,7 @@ from .mentions import Mentions
 from .similarity import Neighbours
 
 _PASSAGE = 256  # mentions searched at a time, so that cost grows in step with a note's length
+_PASSAGES_AT_ONCE = 8  # share one pass over the whole lexicon
 _PLAUSIBLE = 2500  # terms whose words are looked up place by place in a passage
 _REACH = 14  # mentions on either side of an anchor
 _NOT_PRESENT = 0.85  # a denied mention anchors a term only where no affirmed one comes close
@@ -71,7 +72,13 @@ class NoteSearch:
         """`prior` is added to each term's coverage to choose the terms that get a closer look."""
         count = len(self.mentions.words)
         edges = np.linspace(0, count, -(-count // _PASSAGE) + 1).astype(int).tolist()
-        parts = [self._anchor_in(first, end, prior) for first, end in pairwise(edges)]
+        passages, lexicon, parts = list(pairwise(edges)), self.lexicon, []
+        for start in range(0, len(passages), _PASSAGES_AT_ONCE):
+            some = passages[start : start + _PASSAGES_AT_ONCE]
+            best = np.stack([self.best_strengths(_with_reach(*passage)) for passage in some], axis=1)
+            bounds = _weighted_sums(best, lexicon.words, lexicon.starts[:-1], lexicon.weights).T.contiguous().numpy()
+            for passage, strengths, bound in zip(some, best.T, bounds, strict=True):
+                parts.append(self._anchor_in(*passage, strengths, _plausible(bound, prior)))
         terms, anchors, coverage = map(np.concatenate, zip(*parts, strict=True))
         order = np.lexsort((-coverage, terms))
         terms, anchors, coverage = terms[order], anchors[order], coverage[order]
@@ -81,15 +88,8 @@ class NoteSearch:
         repeats = np.bincount(best, kept)[best]
         return Anchors(terms, anchors, coverage, repeats, rank).take(kept & (rank < _MOST_ANCHORS))
 
-    def _anchor_in(self, first: int, end: int, prior: np.ndarray) -> list[np.ndarray]:
-        lexicon, seen = self.lexicon, slice(max(0, first - _REACH), end + _REACH)
-        best = self.best_strengths(seen)
-        bound = _weighted_sums(best[:, None], lexicon.words, lexicon.starts[:-1], lexicon.weights)[:, 0].numpy()
-        promise = bound + prior
-        terms = np.flatnonzero((bound > 0.25) & (promise > 0.25))
-        if len(terms) > _PLAUSIBLE:
-            terms = terms[np.argpartition(-promise[terms], _PLAUSIBLE)[:_PLAUSIBLE]]
-
+    def _anchor_in(self, first: int, end: int, best: np.ndarray, terms: np.ndarray) -> list[np.ndarray]:
+        lexicon, seen = self.lexicon, _with_reach(first, end)
         # near[word, anchor]: the best that any mention within reach of the anchor does for the word.
         active = np.flatnonzero(best)
         row = np.zeros(len(best), dtype=np.int64)  # row 0 is for the words that the passage lacks
@@ -131,6 +131,18 @@ class NoteSearch:
         cells, near = (mention[best], slot[best]), self.neighbours
         facts[:, word[best]] = near.strength[cells], near.spelling[cells], near.meaning[cells], closeness[best]
         return Alignment(entries, begins, rows, chosen, *facts)
+
+
+def _with_reach(first: int, end: int) -> slice:
+    return slice(max(0, first - _REACH), end + _REACH)
+
+
+def _plausible(bound: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The terms that are worth looking up in a passage, from the most that each could be covered there."""
+    terms = np.flatnonzero(bound > 0.25)
+    promise = bound[terms] + prior[terms]
+    terms, promise = terms[promise > 0.25], promise[promise > 0.25]
+    return terms[np.argpartition(-promise, _PLAUSIBLE)[:_PLAUSIBLE]] if len(terms) > _PLAUSIBLE else terms
 
 
 def _weighted_sums(

@@ -6,7 +6,15 @@ import numpy as np
 
 from .assertions import find_assertions
 from .language import Language
-from .words import Words, split_words
+from .words import split_words
+
+
+class ContentWords(NamedTuple):
+    """Where a text's content words are, and how each is asserted."""
+
+    start: np.ndarray
+    end: np.ndarray
+    flags: np.ndarray
 
 
 class Mentions(NamedTuple):
@@ -24,13 +32,11 @@ class Mentions(NamedTuple):
     rewritten: np.ndarray
     joined: np.ndarray  # whether a content word stands right before it, with nothing between
     continued: np.ndarray  # and right after it
+    content: ContentWords  # not parallel to the others
 
 
-def find_mentions(text: str, language: Language) -> Mentions:
-    return _mentions(split_words(text, language), language)
-
-
-def _mentions(text: Words, language: Language) -> Mentions:
+def find_mentions(note: str, language: Language) -> Mentions:
+    text = split_words(note, language)
     assertions = find_assertions(text, language)
     idle = {word for start, end, _ in language.headings.find(text.words, text.clauses) for word in range(start, end)}
     rows = [
@@ -47,17 +53,19 @@ def _mentions(text: Words, language: Language) -> Mentions:
     position = np.maximum(content.cumsum() - 1, 0)
     joined = np.concatenate([[False], content[:-1] & (clauses[:-1] == clauses[1:]), [False]])
     continued = np.concatenate([content[1:] & (clauses[:-1] == clauses[1:]), [False]])
+    starts, ends, flags = (np.array(part, dtype=np.int64) for part in (text.starts, text.ends, assertions.flags))
     return Mentions(
         words=[row[2] for row in rows],
         first=position[first],
         last=position[last],
-        start=np.array(text.starts, dtype=np.int64)[first],
-        end=np.array(text.ends, dtype=np.int64)[last],
+        start=starts[first],
+        end=ends[last],
         place=(position + 0.25 * (~content).cumsum() + 1.5 * clauses)[first],
         clause=clauses[first],
         sentence=np.array(text.sentences, dtype=np.int64)[first],
-        flags=np.array(assertions.flags, dtype=np.int64)[last],
+        flags=flags[last],
         rewritten=np.array([row[3] for row in rows], dtype=bool),
         joined=joined[first],
         continued=continued[last],
+        content=ContentWords(starts[content], ends[content], flags[content]),
     )

@@ -15,12 +15,13 @@ from .catalog import Catalog
 from .checkpoints import Checkpoint
 from .codes import Code
 from .configuration import ICDConfig
-from .encoding import NoteStates, encode_notes
+from .encoding import NoteStates, by_note, encode_chunks
 from .errors import InputError
 from .language import Language
 from .lexical import Candidates, LexicalBranch, hold_down, span_loss
 from .processing import texts_of
 from .quantifier import PrevalenceMLP
+from .remote_code import subpackage
 from .tables import Tables, pack, unpack
 
 UNSCORED = -30.0  # the logit of a code that was not shortlisted, and of every code for an empty note
@@ -59,6 +60,7 @@ class Reading:
     evidence: Tensor | None = None  # for each lexical match
     attention_logits: Tensor | None = None  # for each of `columns`
     attended: Any = None  # what the head needs to look at `columns` again
+    chunks: Tensor | None = None  # the chunk that gave each of them its score
     main: tuple[Tensor, Tensor] | None = None  # the columns that can be the main diagnosis, and their probabilities
     loss: Tensor | float = 0.0
 
@@ -83,6 +85,8 @@ class ICDModel(Checkpoint):
 
     def __init__(self, config: ICDConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
+        if encoder is None and config.int8:
+            encoder = subpackage("int8", "an int8 checkpoint").Int8Encoder(config.encoder_config, config.table_shapes)
         self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
         if getattr(self.encoder, "pooler", None) is not None:
             self.encoder.pooler = None  # it would get no gradient, which stops training on several processes
@@ -94,7 +98,7 @@ class ICDModel(Checkpoint):
 
     def _new_quantifier(self) -> PrevalenceMLP | None:
         codes, hidden = len(self.trained["columns"]), self.config.quantifier_hidden
-        return PrevalenceMLP(codes, hidden).to(self.encoder.device) if codes and hidden else None
+        return PrevalenceMLP(codes, hidden).to(self.trained["columns"].device) if codes and hidden else None
 
     def reset_quantifier(self, hidden: int) -> None:
         self.config.quantifier_hidden = hidden
@@ -177,7 +181,16 @@ class ICDModel(Checkpoint):
         return Prepared(None, self.lexical.find(text) if self.lexical else None)
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor) -> list[NoteStates]:
-        return encode_notes(self.encoder if self.needs_states else None, input_ids, attention_mask)
+        return by_note(self._encode_chunks(input_ids, attention_mask), attention_mask)
+
+    def _encode_chunks(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        return encode_chunks(self.encoder if self.needs_states else None, input_ids, attention_mask)
+
+    def place(self, device: torch.device) -> None:
+        """Move the model to where it codes best, given this device. A shortlist is made on the CPU, and with its heads
+        there too, a model waits for a GPU only once in a batch."""
+        self.to("cpu" if self.config.int8 or self.lexical is not None else device)
+        self.encoder.to("cpu" if self.config.int8 else device)
 
     def read(self, note: NoteStates, prepared: Prepared, truth: Truth | None) -> Reading:
         """Score a note that has at least one token."""
@@ -233,8 +246,10 @@ class ICDModel(Checkpoint):
         _, chunks, width = input_ids.shape
         if width > self.config.chunk_size or (chunks > 1 and width < self.config.chunk_size):
             raise InputError(f"the model reads chunks of {self.config.chunk_size} tokens; use its own processor")
-        known = known or [self.search(text) for text in texts_of(characters)]
-        notes = self.encode(input_ids, mask)
+        texts = [] if known else texts_of(characters)
+        encoded = self._encode_chunks(input_ids, mask := mask.cpu())
+        known = known or list(map(self.search, texts))  # a GPU encodes meanwhile
+        notes = by_note(encoded.to(self.trained["columns"].device), mask)
         return [replace(before, states=note) for before, note in zip(known, notes, strict=True)]
 
     def forward(
@@ -253,7 +268,8 @@ class ICDModel(Checkpoint):
         cross-entropy, summed over codes and heads, and averaged over notes."""
         if prepared is None or any(known.states is None for known in prepared):
             prepared = self._prepare(input_ids, attention_mask, characters, prepared)
-        logits = torch.full((len(prepared), self.config.num_labels), UNSCORED, device=self.device)
+        device = self.trained["columns"].device  # that of the heads, which need not be the encoder's
+        logits = torch.full((len(prepared), self.config.num_labels), UNSCORED, device=device)
         main_logits = logits.clone() if self.has_main else None
         readings, labelled = [], labels is not None or main_labels is not None
         for row, known in enumerate(prepared):

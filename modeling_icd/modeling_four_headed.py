@@ -111,12 +111,19 @@ class FourHeadedForICD(ICDModel):
         temperature = self.config.calibration["temperature"]
         heads |= {task.name: (heads[task.name] / temperature).softmax(dim=0) for task in self.tasks if task.is_main}
         logits = self._joined(heads, logits)
-        reading.columns = (logits > UNSCORED).nonzero()[:, 0]
+        if self.lexical is None:  # every note has the same, so a GPU need not be asked for each
+            reading.columns = self.layout.derived("scored", self._scored_columns).to(logits.device)
+        else:
+            reading.columns = (logits > UNSCORED).nonzero()[:, 0]
         reading.logits = logits[reading.columns]
         reading.attention_logits = reading.logits if self.lexical is None else torch.full_like(reading.logits, -3)
         if task := self.main_task:
             reading.main = self.layout[task.name], heads[task.name]
         return reading
+
+    def _scored_columns(self) -> Tensor:
+        columns = torch.cat([self.layout[task.name] for task in self.tasks])
+        return torch.cat([columns, columns if self.categories is None else self.categories[columns]]).unique()
 
     def _with_lexical(self, heads: dict[str, Tensor], lexical: Tensor, prepared: Prepared) -> dict[str, Tensor]:
         """Each head corrects the lexical branch's logits. A code of the note's own patient alone is always right, so to

@@ -53,16 +53,16 @@ class ChunkedMSAMForICD(ICDModel):
 
     def _read_trained(self, note: NoteStates, prepared: Prepared, labels: Tensor | None) -> Reading:
         assert self.head is not None
-        columns, attended, weight = self.trained["columns"], None, None
+        columns, attended, chunks, weight = self.trained["columns"], None, None, None
         if isinstance(self.head, LinearHead):
             logits = self.head(note)
         else:
-            logits = self.head(note, attended := self._trained_side(self.head))
+            logits, chunks = self.head(note, attended := self._trained_side(self.head))
         if isinstance(self.head, MatcherHead):
             counts = self._counts_of(columns, prepared)
             # A code of this patient alone is always right here, and would teach that rare codes are likely.
             logits, weight = self.head.logits(logits, counts), (counts > 0).float()
-        reading = Reading(note, None, columns, logits, attention_logits=logits, attended=attended)
+        reading = Reading(note, None, columns, logits, attention_logits=logits, attended=attended, chunks=chunks)
         if labels is not None:
             reading.loss = summed_cross_entropy(logits, labels[columns], weight)
         return reading
@@ -85,12 +85,14 @@ class ChunkedMSAMForICD(ICDModel):
         synonyms = counts.new_zeros(len(columns), self.config.num_synonyms, note.states.shape[1])
         synonyms[: len(found.codes)] = self.lexical.term_vectors(found).to(synonyms)[:, None]
         synonyms[counts > 0] = self.synonyms["synonyms"][torch.searchsorted(trained, columns[counts > 0])].to(synonyms)
-        cosines = head(note, attended := head.code_side(synonyms)).float()
+        cosines, chunks = head(note, attended := head.code_side(synonyms))
+        cosines = cosines.float()
         reading = self._read_lexically(note, prepared, columns, labels, (cosines, head.logits(cosines, counts)))
-        reading.attended = attended
+        reading.attended, reading.chunks = attended, chunks
         return reading
 
     def token_shares(self, reading: Reading, positions: Tensor) -> Tensor | None:
         if isinstance(self.head, MultiSynonymHead):
-            return self.head.token_shares(reading.note, reading.attended.select(positions))
+            assert reading.chunks is not None
+            return self.head.token_shares(reading.note, reading.attended.select(positions), reading.chunks[positions])
         return None if self.head is None else self.head.token_shares(reading.note, positions)

@@ -35,6 +35,11 @@ class ICDCodingPipeline(Pipeline):
     _load_processor = True
     _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.device.type != "cpu" and getattr(self.model, "hf_device_map", None) is None:
+            self.model.place(self.device)
+
     def _sanitize_parameters(self, top_k: int | None = None, precision: float | None = None) -> tuple[dict, dict, dict]:
         if top_k is not None and (not isinstance(top_k, int) or top_k < 1):
             raise InputError(f"top_k must be a whole number of at least 1, not {top_k!r}")
@@ -64,11 +69,16 @@ class ICDCodingPipeline(Pipeline):
     def preprocess(self, notes: list[str]) -> dict[str, Any]:
         return {**self.processor(text=notes), "notes": notes}
 
+    def forward(self, inputs: dict[str, Any], **choices: Any) -> dict[str, Any]:
+        """The inputs stay on the CPU, which cuts the batches and searches the text."""
+        with self.device_placement(), self.get_inference_context()():
+            return self._forward(inputs, **choices)
+
     def _forward(self, inputs: dict[str, Any], **choices: Any) -> dict[str, Any]:
         notes = inputs.pop("notes")
         output = self.model(**inputs, output_readings=True)
         offsets = [
-            note[mask > 0].cpu().numpy() for note, mask in zip(inputs["offsets"], inputs["attention_mask"], strict=True)
+            note[mask > 0].numpy() for note, mask in zip(inputs["offsets"], inputs["attention_mask"], strict=True)
         ]
         results = [
             note_result(self.model, *parts, **choices) for parts in zip(output.readings, notes, offsets, strict=True)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from .codes import Code, System
 from .modeling_base import ICDModel, Reading
-from .results import Result
+from .results import Result, finest
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,8 @@ class Prediction:
     def of(cls, model: ICDModel, reading: Reading, result: Result | None = None) -> "Prediction":
         columns, probabilities = reading.columns, reading.logits.detach().float().sigmoid()
         if (categories := model.categories) is not None:
-            finest = ~torch.isin(columns, categories[columns][categories[columns] != columns])
-            columns, probabilities = columns[finest], probabilities[finest]
+            kept = finest(columns, categories)
+            columns, probabilities = columns[kept], probabilities[kept]
         entries = result["codes"] if result else []
         suggested = tuple(Code(System(entry["system"]), entry["code"]) for entry in entries if entry["suggested"])
         main = reading.main and (reading.main[0].cpu().numpy(), reading.main[1].detach().cpu().numpy())

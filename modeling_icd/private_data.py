@@ -1,10 +1,6 @@
 """What a checkpoint holds that was taken from notes, or is licensed."""
 
-from importlib import import_module
 from typing import Any
-
-from .errors import InputError
-from .remote_code import IS_REMOTE
 
 UNDROPPABLE = "tokens of a vocabulary learned from notes"
 CLEANING_LISTS = ("names", "header_lines", "header_ends")
@@ -40,11 +36,3 @@ def held_by_processor(processor: Any) -> dict[str, list[str]]:
             UNDROPPABLE: sorted(processor.tokenizer.get_vocab()) if learned else [],
         }
     )
-
-
-def without_private_data(model: Any) -> Any:
-    if IS_REMOTE:
-        raise InputError("dropping private data needs the package; install modeling-icd, and import modeling_icd first")
-    return import_module("modeling_icd.building").stripped(
-        model
-    )  # by name: a checkpoint's code cannot hold sub-packages

@@ -31,6 +31,13 @@ def chunk_bounds(tokens: int, size: int, overlap: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, tokens)) for start in starts]
 
 
+def check_note(note: object) -> None:
+    if not isinstance(note, str):
+        raise InputError(f"a note must be a string, not {type(note).__name__}")
+    if len(note) > MAX_NOTE_CHARACTERS:
+        raise InputError(f"the note is too long: the limit is {MAX_NOTE_CHARACTERS:,} characters; split it")
+
+
 def texts_of(characters: torch.Tensor) -> list[str]:
     """The notes back from the processor's `characters`."""
     return [row[row >= 0].tobytes().decode("utf-32-le") for row in characters.cpu().numpy().astype("<i4")]
@@ -70,7 +77,8 @@ class ICDProcessor(ProcessorMixin):
 
     def redact(self, note: str) -> str:
         """The note as the lexical branch reads it: as long as before, with spaces for what the cleaning removes."""
-        return Cleaning(**self.cleaning).redact(self._checked(note))
+        check_note(note)
+        return Cleaning(**self.cleaning).redact(_SURROGATES.sub("\ufffd", note))
 
     def clean(self, note: str) -> str:
         """The note as the tokenizer reads it."""
@@ -122,11 +130,3 @@ class ICDProcessor(ProcessorMixin):
                 offsets[row, chunk, len(before) : len(before) + end - start] = spans[start:end]
         data = {"input_ids": input_ids, "attention_mask": mask, "offsets": offsets, "characters": characters}
         return BatchFeature(data, tensor_type=return_tensors)
-
-    @staticmethod
-    def _checked(note: object) -> str:
-        if not isinstance(note, str):
-            raise InputError(f"a note must be a string, not {type(note).__name__}")
-        if len(note) > MAX_NOTE_CHARACTERS:
-            raise InputError(f"a note has {len(note):,} characters, and the limit is {MAX_NOTE_CHARACTERS:,}; split it")
-        return _SURROGATES.sub("\ufffd", note)

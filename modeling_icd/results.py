@@ -61,9 +61,13 @@ def note_result(
 
 
 def _thresholds(model: ICDModel, columns: torch.Tensor) -> torch.Tensor:
-    config = model.config
-    own = [config.thresholds.get(config.id2label[column], config.threshold) for column in columns.tolist()]
-    return torch.tensor(own, device=columns.device)
+    shared, own, labels = model.config.threshold, model.config.thresholds, model.config.id2label
+    return torch.tensor([own.get(labels[column], shared) for column in columns.tolist()], device=columns.device)
+
+
+def finest(columns: torch.Tensor, categories: torch.Tensor) -> torch.Tensor:
+    """Whether each column has no code beneath it among the others."""
+    return ~torch.isin(columns, categories[columns][categories[columns] != columns])
 
 
 def _likely(model: ICDModel, reading: Reading, order: torch.Tensor, above: torch.Tensor, with_main: bool) -> list[int]:
@@ -74,8 +78,7 @@ def _likely(model: ICDModel, reading: Reading, order: torch.Tensor, above: torch
         main = (reading.columns == columns[probabilities.argmax()]).nonzero()[:, 0]
         likely = torch.cat([main, likely[likely != main]]) if model.lists_codes else main
     if (categories := model.categories) is not None:  # a category is for when no code beneath it is sure
-        columns = reading.columns[likely]
-        kept = ~torch.isin(columns, categories[columns][categories[columns] != columns])
+        kept = finest(reading.columns[likely], categories)
         kept[:1] |= reading.main is not None and with_main
         likely = likely[kept]
     return likely.tolist()

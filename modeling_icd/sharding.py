@@ -18,20 +18,21 @@ def is_first_process() -> bool:
     return int(os.environ.get("RANK", 0)) == 0
 
 
-def code_everywhere(coder: ICDCodingPipeline, notes: Iterable[str], **options: Any) -> Iterator[Result]:
-    """Every process reads all the notes, and codes its share of the batches. The first yields each result, in order,
-    and the others none. The batches are those of a single process, so the results are too."""
+def code_everywhere(coder: ICDCodingPipeline, notes: Iterable[str], **options: Any) -> Iterator[list[Result]]:
+    """Every process reads all the notes, and codes its share of the batches. The first yields each batch's results, in
+    order, and the others none. The batches are those of a single process, so the results are too."""
+    batches = in_batches(notes)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield from coder(iter(notes), **options)
+        yield from (coder(batch, **options) for batch in batches)
         return
     distributed.init_process_group("gloo")
-    rank, size, batches = distributed.get_rank(), distributed.get_world_size(), in_batches(notes)
+    rank, size = distributed.get_rank(), distributed.get_world_size()
     if coder.device.type == "cuda":
         coder.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        coder.model.to(coder.device)
+        coder.model.place(coder.device)
     while shared := list(islice(batches, size * _BATCHES_IN_A_ROUND)):
         gathered: list[Any] = [None] * size
         distributed.gather_object([coder(batch, **options) for batch in shared[rank::size]], None if rank else gathered)
         for number in range(len(shared)) if rank == 0 else ():
-            yield from gathered[number % size][number // size]
+            yield gathered[number % size][number // size]
     distributed.destroy_process_group()

@@ -1,5 +1,6 @@
 """From probabilities to a list that a coder could sign: no code with its ancestor, none that contradict."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,19 +44,27 @@ def consistent(
     """
     standing: list[Candidate] = []
     verdicts: list[list[Span] | None] = []
+    families: dict[Code, list[Candidate]] = defaultdict(list)
     for one in candidates:
+        families[one.code.category].append(one)
+    stand: set[Code] = set()
+    above: set[Code] = set()
+    for one in candidates:
+        family, ancestors = families[one.code.category], one.code.ancestors
         own = [
             span
             for span in one.evidence
-            if ((general_too and not one.without) or not any(_says_less(one, span, other) for other in candidates))
+            if ((general_too and not one.without) or not any(_says_less(one, span, other) for other in family))
             and not any(_same_words(one.code, span, other) for other in standing)
             and not (whole_findings and any(_is_part(one, span, other) for other in standing))
         ]
         own = one.evidence if keep_first and not verdicts else own
-        related = any(other.code in one.code.ancestors or one.code in other.code.ancestors for other in standing)
+        related = one.code in above or not stand.isdisjoint(ancestors)
         verdicts.append(None if related or (one.evidence and not own) else own)
         if verdicts[-1] is not None:
             standing.append(one._replace(evidence=own))
+            stand.add(one.code)
+            above.update(ancestors)
     return verdicts
 
 
@@ -71,7 +80,7 @@ def _within(span: Span, other: Candidate) -> bool:
 def _says_less(one: Candidate, span: Span, other: Candidate) -> bool:
     """A default code yields its words to a sibling that rests on them and more, or that goes on from them to name what
     its title denies. Two that each add a detail, as in "hepatitis B and C", can both be true."""
-    if not one.default or one.code.category != other.code.category or not other.evidence:
+    if not one.default or not other.evidence:
         return False
     if one.without and one.words < other.words and 0 <= other.evidence[0]["start"] - span["end"] <= _LINK:
         return True

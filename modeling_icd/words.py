@@ -1,6 +1,7 @@
 """Splitting a text into words, clauses and sentences, with offsets into the text as given."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from .language import WORD, Language, fold
@@ -28,7 +29,7 @@ class Words(NamedTuple):
 def _unwrapped(text: str) -> str:
     """The text, as long as before, with spaces for the line ends that only wrap a sentence."""
     lines = _LINE.findall(text)
-    lengths = [len(line.rstrip()) for line in lines]
+    lengths = [len(unicodedata.normalize("NFC", line.rstrip())) for line in lines]
     width = max(lengths)
     full = [
         bool(following.strip()) and not _ITEM.match(following) and length + len(following.split()[0]) >= 0.9 * width
@@ -37,7 +38,8 @@ def _unwrapped(text: str) -> str:
     # In a list, the longest line is full too: only many full lines show that a text was wrapped.
     wrapped = 30 <= width <= 132 and sum(full) >= max(2, len(lines) / 3)
     for number, is_full in enumerate(full):
-        if is_full and (wrapped or (width >= 60 and lines[number + 1].lstrip()[0].islower())):
+        goes_on = is_full and (lines[number + 1].lstrip()[0].islower() or lines[number].rstrip().endswith(","))
+        if (is_full and wrapped) or (goes_on and width >= 60):
             lines[number] = lines[number].replace("\r", " ").replace("\n", " ")
     return "".join(lines)
 

@@ -6,6 +6,8 @@ import random
 import string
 import subprocess
 import sys
+import textwrap
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 
@@ -56,6 +58,13 @@ FILLERS = [
     "Eats little.",
 ]
 ARCHITECTURES = ("bert", "roberta", "electra", "megatron-bert", "modernbert")
+FORMS = {  # of one note
+    "decomposed": lambda note: unicodedata.normalize("NFD", note),
+    "non-breaking": lambda note: note.replace(" ", "\u00a0"),
+    "capitals": str.upper,
+    "wrapped": lambda note: textwrap.fill(note, 72, break_on_hyphens=False).replace("\n", "\r\n"),
+    "wrapped capitals": lambda note: textwrap.fill(note.upper(), 40, break_on_hyphens=False),
+}
 
 
 def code(text):
@@ -139,5 +148,5 @@ def run_python(script, *arguments, **options):
     done = subprocess.run(
         [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True, **options
     )
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
     return done.stdout

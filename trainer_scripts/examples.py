@@ -114,7 +114,7 @@ class Examples(torch.utils.data.Dataset):
 
     @torch.no_grad()
     def _states(self, text: str) -> NoteStates:
-        inputs = self.processor(text=text).to(self.model.device)
+        inputs = self.processor(text=text)
         self.model.encoder.eval()
         states, lengths = self.model.encode(inputs["input_ids"], inputs["attention_mask"])[0]
         return NoteStates(states.cpu(), lengths)

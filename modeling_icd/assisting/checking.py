@@ -1,8 +1,9 @@
 """Holding assigned codes against the text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..codes import Code, System
 from ..errors import InputError
@@ -23,11 +24,16 @@ _LIKELY_MAIN = 0.1
 _DOUBTS = {"unsupported": 1.0, "not_in_catalog": 1.0, "better_relative": 0.7, "incomplete": 0.7, "cannot_judge": 0.1}
 
 
-class Assigned(NamedTuple):
+@dataclass(frozen=True)
+class Assigned:
     """Codes, or their spellings. A spelling that is no code gets a verdict too."""
 
     codes: Sequence[Code | str]
     main_code: Code | str | None = None
+
+    def __post_init__(self) -> None:
+        if (count := len(set(self.codes))) > MOST_CODES:
+            raise InputError(f"a note has {count} codes, and the limit is {MOST_CODES}")
 
 
 class Checker:
@@ -57,8 +63,6 @@ class Checker:
 
     def judge(self, result: Result, prediction: Prediction, assigned: Assigned) -> dict[str, Any]:
         """From the pipeline's `scored` with `top_k=TOP_K`."""
-        if len(assigned.codes) > MOST_CODES:
-            raise InputError(f"a note has {len(assigned.codes)} codes, and the limit is {MOST_CODES}")
         main = assigned.main_code and self.read(assigned.main_code)
         codes = list(dict.fromkeys([*map(self.read, assigned.codes), *filter(None, [main])]))
         entries = {Code(System(entry["system"]), entry["code"]): entry for entry in result["codes"]}
@@ -178,7 +182,8 @@ def check(
     whether the `main` diagnosis is allowed and likely, and a `priority` for a second look."""
     if isinstance(codes, str):
         raise InputError("give the codes as a list, such as ['I10', 'E11.9']")
-    return checker_of(coder.model).judge(*next(coder.scored([note], top_k=TOP_K)), Assigned(codes, main_code))
+    assigned = Assigned(codes, main_code)
+    return checker_of(coder.model).judge(*next(coder.scored([note], top_k=TOP_K)), assigned)
 
 
 def checker_of(model: ICDModel) -> Checker:

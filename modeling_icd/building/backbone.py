@@ -35,6 +35,8 @@ class Backbone:
                 f"{name}: the encoder cannot be loaded; check its name and the network ({cause})"
             ) from error
         if isinstance(encoder.config, ICDConfig):
+            if encoder.config.int8:
+                raise InputError(f"{name}: an int8 encoder cannot be trained; name its original")
             encoder = encoder.encoder
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         return cls(encoder.to(device).eval(), tokenizer, None if Path(name).exists() else str(name))

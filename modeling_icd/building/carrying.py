@@ -57,4 +57,4 @@ def carry_weights(old: ICDModel, new: ICDModel, tables: bool = True) -> None:
                 [(place, places[key]) for place, key in enumerate(keys) if key in places], dtype=torch.int64
             )
             ours, theirs = shared.view(-1, 2).T.to(target.device)
-            target.index_copy_(axis, ours, sources[name].index_select(axis, theirs))
+            target.index_copy_(axis, ours, sources[name].to(target.device).index_select(axis, theirs))

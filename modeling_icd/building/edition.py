@@ -58,7 +58,8 @@ def move_to_catalog(
     kept, kept_mains = (Counter({code: count for code, count in each.items() if code in valid}) for each in before)
     backbone, config = Backbone(model.encoder, model.processor.tokenizer), copy.deepcopy(model.config)
     config.encoder_config, config.provenance["edition"] = model.encoder.config, catalog.edition
-    config.quantifier_hidden, config.table_shapes = 0, {}
+    config.quantifier_hidden = 0
+    config.table_shapes = {name: config.table_shapes[name] for name in model.encoder._buffers if config.int8}
     config.provenance.pop("starter", None)
     catalog = catalog.extended((code, "") for code in kept | kept_mains)
     added, added_mains = (Counter(each) for each in (counts if model.lists_codes else None, mains))

@@ -30,7 +30,7 @@ def stripped(model: ICDModel) -> ICDModel:
         )
     )
     bare.config.precision_curve = []
-    for figures in ("validation", "before"):
+    for figures in ("validation", "before", "int8"):
         bare.config.provenance.pop(figures, None)
     bare.config.provenance.get("data", {}).pop("phrases", None)
     bare.population.store(statistics=bare.population["statistics"][:0])

@@ -110,7 +110,7 @@ def _adjusted(model: ICDModel, scores: Scores, targets: Targets, wanted: np.ndar
 def _refined(model: ICDModel, means: np.ndarray) -> np.ndarray:
     assert model.quantifier is not None
     trained, refined = model.trained["columns"].cpu().numpy(), means.copy()
-    refined[trained] = model.quantifier(torch.from_numpy(means[trained]).float().to(model.device)).cpu().numpy()
+    refined[trained] = model.quantifier(torch.from_numpy(means[trained]).to(model.quantifier.up.bias)).cpu().numpy()
     return refined
 
 

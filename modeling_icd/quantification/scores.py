@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..catalog import Catalog
+from ..lexicon import ranges
 from ..predictions import Prediction
 
 _NEGLIGIBLE = 1e-4
@@ -47,10 +48,8 @@ class Scores:
         """The group of these rows, which may repeat. `units` numbers their patients, to count those."""
         keys = np.stack([notes, np.zeros_like(notes) if units is None else units])
         (notes, patients), copies = np.unique(keys, axis=1, return_counts=True)
-        starts, ends = self.rows.searchsorted(notes), self.rows.searchsorted(notes, "right")
-        entries = np.repeat(starts - np.cumsum(ends - starts) + ends - starts, ends - starts) + np.arange(
-            (ends - starts).sum()
-        )
+        starts, ends = (np.asarray(self.rows.searchsorted(notes, side)) for side in ("left", "right"))
+        entries = ranges(starts, ends)
         rows = np.arange(len(notes))
         group = Scores(
             np.repeat(rows, ends - starts),

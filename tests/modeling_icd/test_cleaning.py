@@ -22,6 +22,7 @@ TOKENIZER = tiny.tokenizer()
         ({"dates": True}, "On 3. 4. 2021 at 10:30, 2021-04-03 or 4/3/21; BP 120/80", "On at , or ; BP 120/80"),
         ({"numbers": True, "lower": True, "punctuation": True}, "B12: 250 mg, 3rd dose", "b12 mg 3rd dose"),
         ({"doctors": True}, "Seen by MUDr. J. Nováková and Dr Ash today", "Seen by and today"),
+        ({"doctors": True}, "Seen by Dr.\u00a0Ash\u202ftoday", "Seen by today"),
         ({"names": ["Ash", "A.B"]}, "ASH has a rash, AxB", "has a rash, AxB"),
         ({"header_lines": ["Ward:"]}, "ward: 3 east\r\nFever on the ward: high", "Fever on the ward: high"),
         (
@@ -33,7 +34,7 @@ TOKENIZER = tiny.tokenizer()
     ],
 )
 def test_rules(rules, note, cleaned):
-    assert ICDProcessor(TOKENIZER, 18, 0, rules).clean(note) == cleaned
+    assert ICDProcessor(TOKENIZER, 18, 0, {"lower": False} | rules).clean(note) == cleaned
 
 
 @given(

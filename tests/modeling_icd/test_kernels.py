@@ -25,3 +25,27 @@ def test_attention_is_torchs(options):
     with torch.no_grad(), FastProducts():
         ours = attention(*parts, **options)
     torch.testing.assert_close(ours, attention(*parts, **options), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("tokens", [20, 600])
+def test_attention_with_dropout_and_its_gradients_are_the_equations(tokens):
+    def ours(*parts):
+        torch.manual_seed(1)
+        with FastProducts():
+            return torch.nn.functional.scaled_dot_product_attention(*parts, dropout_p=0.25)
+
+    query, key, value = parts = [torch.randn(2, 3, tokens, 8, requires_grad=True) for _ in range(3)]
+    kept = ours(query, key, torch.eye(tokens).expand(2, 3, -1, -1)) > 0  # the values then show the attention itself
+    assert kept.float().mean() == pytest.approx(0.75, abs=0.03) and not torch.equal(kept[0, 0], kept[1, 2])
+    literal, weights = ((query @ key.mT / 8**0.5).softmax(-1) * kept / 0.75) @ value, torch.randn(value.shape)
+    results = [(output, *torch.autograd.grad((output * weights).sum(), parts)) for output in (ours(*parts), literal)]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_dropout_follows_the_seed_and_rests_outside_training():
+    layer, ones = torch.nn.Dropout(0.2), torch.ones(100_001)
+    with FastProducts():
+        first, second, _, again = layer(ones), layer(ones), torch.manual_seed(0), layer(ones)
+        assert torch.equal(layer.eval()(ones), ones)
+    assert torch.equal(first, again) and not torch.equal(first, second)
+    assert first.unique().tolist() == [0, 1.25] and first.mean() == pytest.approx(1, abs=0.01)

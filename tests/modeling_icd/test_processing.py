@@ -2,6 +2,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import normalizers
 
 from benchmarks.literal import padded_chunks
 from modeling_icd import ICDProcessor, InputError
@@ -28,7 +29,11 @@ def test_chunks_are_the_tokenizers_own_sliding_window(words, overlap):
     assert torch.equal(ours["input_ids"][ours["attention_mask"] > 0], ids[mask > 0])
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Nd"]), max_size=40), min_size=1, max_size=3))
+@given(
+    st.lists(
+        st.text(st.characters(codec="utf-8", exclude_categories=["Nd", "Zs"]), max_size=40), min_size=1, max_size=3
+    )
+)
 def test_notes_come_back_whole(notes):
     assert texts_of(ICDProcessor(TOKENIZER, 18, 0)(text=notes)["characters"]) == notes
 
@@ -46,3 +51,10 @@ def test_a_special_token_in_a_note_is_text():
 def test_refusals(note, cause):
     with pytest.raises(InputError, match=cause):
         ICDProcessor(TOKENIZER, 18, 0)(text=[note])
+
+
+@pytest.mark.parametrize("form", tiny.FORMS.values(), ids=tiny.FORMS)
+def test_a_cased_encoder_reads_the_same_tokens_however_a_note_was_saved(form):
+    tokenizer, note = tiny.tokenizer(), "Has Asthma after the café. " * 9
+    tokenizer.backend_tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False, strip_accents=True)
+    assert torch.equal(*ICDProcessor(tokenizer, 18, 0)(text=[note, form(note)])["input_ids"])

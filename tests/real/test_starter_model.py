@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from modeling_icd.assisting import check
+from modeling_icd.language import folded
+from tests import tiny
 from tests.modeling_icd.invented_sentences import ENGLISH, cases
 
 pytestmark = pytest.mark.real
@@ -64,3 +66,18 @@ def test_a_diagnosis_at_the_end_of_20000_tokens_is_found(starter):
     note = "The morning round took place as usual and the plan was discussed. " * 1600 + "She has acute pancreatitis."
     assert len(starter.processor.tokenizer(note, verbose=False)["input_ids"]) > 20_000
     assert suggested(starter(note)) == {"K85.90"}
+
+
+@pytest.mark.parametrize("form", tiny.FORMS.values(), ids=tiny.FORMS)
+def test_a_note_gives_the_same_codes_however_it_was_saved(starter, form):
+    note = (
+        "She is a 71-year-old woman with Ménière's disease, atrial fibrillation and type 2 diabetes, who came in with "
+        "acute pancreatitis. She denies chest pain, shortness of breath, fever, chills, or any vomiting since the "
+        "weekend. Her chronic obstructive pulmonary disease is stable, and a pulmonary embolism was ruled out."
+    )
+    found = [
+        {entry["code"]: folded(text[span["start"] : span["end"]]) for entry in codes for span in entry["evidence"][:1]}
+        for text in (note, form(note))
+        if (codes := starter(text)["codes"])
+    ]
+    assert found[0] == found[1] and {"I48.91", "K85.90", "J44.9"} <= found[0].keys()

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -120,7 +121,7 @@ def test_pretraining(encoder_folder, tmp_path):
     assert done.stderr.count("held-out loss went") == 1 and (tmp_path / "out" / "config.json").exists()
 
 
-def test_recomputed_activations_give_the_same_gradients():
+def test_recomputed_activations_give_the_same_gradients(monkeypatch):
     model, processor = tiny.model(lexical=False)
     inputs = {
         **processor(text=[record.text for record in tiny.records(9)]),
@@ -131,7 +132,10 @@ def test_recomputed_activations_give_the_same_gradients():
         torch.manual_seed(0)
         model.train().activation_checkpointing_enable() if recompute else model.train()
         model.zero_grad()
-        model(**inputs).loss.backward()
+        with monkeypatch.context() as patch:
+            if not recompute:  # recomputing draws torch's own dropout masks, so this run must too
+                patch.setattr("modeling_icd.encoding.FastProducts", nullcontext)
+            model(**inputs).loss.backward()
         gradients.append([weight.grad.clone() for weight in model.parameters()])
     assert model.encoder.is_activation_checkpointing
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)

@@ -1,0 +1,7 @@
+"""The encoder in 8-bit integers, run by OpenVINO. Everything after the encoder is the model's own code."""
+
+from .encoder import Int8Encoder
+from .libraries import load_library
+from .quantizing import quantized
+
+__all__ = ["Int8Encoder", "load_library", "quantized"]
