@@ -1,6 +1,7 @@
 """The `icd` command. Each subcommand imports what it needs when it runs, so that `icd --help` is quick."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -12,13 +13,13 @@ from typing import NoReturn
 
 from .formats import printable
 
-_COMMANDS = "code check serve train adapt evaluate prevalence prepare pretrain update merge push export"
+_COMMANDS = "code check serve train adapt evaluate prevalence optimize prepare pretrain update merge push export"
 _PACKAGES = ("modeling_icd", "datasets_scripts", "trainer_scripts", "coding_assistant")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+        self.exit(2, f"{self.prog}: {printable(message)}; see {self.prog} --help\n")
 
 
 class _Plain(logging.Formatter):
@@ -41,6 +42,20 @@ def _messages() -> Iterator[None]:
             logger.removeHandler(handler)
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The libraries' million objects live to the end. Searching them for garbage would take a fifth of a short run."""
+    if "torch" in sys.modules:  # the process is another program's
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="icd", description="Suggest ICD codes for clinical notes, and train the models that do.")
     parser.add_argument("--version", action="version", version=version("modeling-icd"))
@@ -58,14 +73,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
-        from transformers.utils.logging import set_tqdm_hook
+        with _uncollected():
+            from transformers.utils.logging import set_tqdm_hook
 
-        from modeling_icd.errors import InputError
+            from modeling_icd.errors import InputError
 
         # Loading and saving weights take no time, and their bars would bury a one-line error.
         set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
         with _messages():
-            arguments.run(arguments)
+            status = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("icd: interrupted", file=sys.stderr)
@@ -76,4 +92,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError, FloatingPointError) as error:
         print(f"icd: {printable(str(error))}", file=sys.stderr)
         return 1
-    return 0
+    return status or 0

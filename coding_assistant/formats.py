@@ -5,7 +5,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,10 +32,9 @@ def _inert(cell: Any) -> Any:
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
 
 
-def write_csv(file: IO[str], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_csv(file: IO[str], header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([_inert(cell) for cell in row] for row in rows)
+    writer.writerows([_inert(cell) for cell in row] for row in chain([header] if header else [], rows))
 
 
 def write_table(file: IO[str], rows: Sequence[Sequence[Any]], indent: str = "") -> None:
@@ -43,13 +43,26 @@ def write_table(file: IO[str], rows: Sequence[Sequence[Any]], indent: str = "") 
     file.writelines(indent + "  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
 
 
-@contextmanager
-def results_file(output: Path | None, chosen: str | None) -> Iterator[tuple[IO[str], str]]:
-    """Where results go, and in which format: the one asked for, or else the one that the file's name suggests."""
+def format_of(output: Path | None, chosen: str | None) -> str:
+    """The one asked for, or else the one that the file's name suggests."""
+    from modeling_icd.errors import InputError
+
+    if chosen or output is None:
+        return chosen or "table"
+    if (suffix := output.suffix.lower()) in (".tsv", ".xlsx", ".xls", ".parquet", ".gz"):
+        raise InputError(f"{output}: results are not written as {suffix}; name a .csv, .jsonl or .txt file")
+    return {".csv": "csv", ".txt": "table", ".svg": "svg"}.get(suffix, "jsonl")
+
+
+def results_stream(output: Path | None) -> AbstractContextManager[IO[str]]:
     from datasets_scripts.output import private_file
 
-    if output is None:
-        yield sys.stdout, chosen or "table"
-        return
-    with private_file(output) as file:
-        yield file, chosen or {".csv": "csv", ".txt": "table", ".svg": "svg"}.get(output.suffix.lower(), "jsonl")
+    return nullcontext(sys.stdout) if output is None else private_file(output)
+
+
+@contextmanager
+def results_file(output: Path | None, chosen: str | None) -> Iterator[tuple[IO[str], str]]:
+    """Where results go, and in which format."""
+    form = format_of(output, chosen)
+    with results_stream(output) as file:
+        yield file, form

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 from .formats import FORMATS
 
 if TYPE_CHECKING:
-    from datasets_scripts.records import Layout, Record
+    from datasets_scripts.layout import Layout
+    from datasets_scripts.records import Record
     from modeling_icd import Catalog, ICDCodingPipeline
     from trainer_scripts import Recipe
 
 logger = logging.getLogger(__name__)
 
+ROWS_LEFT_OUT = 3  # an exit status
 NOTE_COLUMNS = ("text", "id")
 RECORD_COLUMNS = (*NOTE_COLUMNS, "codes", "procedure_codes", "main_code", "evidence", "patient_id", "date")
 _SYSTEMS = ("icd10", "icd10who", "icd10cm", "icd10pcs", "icd9cm", "icd9dx", "icd9proc")
@@ -30,23 +32,41 @@ def _encoding(name: str) -> str:
     try:
         return codecs.lookup(name).name
     except LookupError:
-        raise ArgumentTypeError(f"{name!r} is no encoding; name one like cp1252 or utf-16") from None
+        raise ArgumentTypeError(f"{name!r} is no encoding; name one like cp1252 or cp1250") from None
 
 
 def add_layout(parser: ArgumentParser, columns: tuple[str, ...]) -> None:
     group = parser.add_argument_group("how the files are written")
-    group.add_argument("--encoding", type=_encoding, help="such as cp1252 or utf-16 (default: UTF-8)")
+    group.add_argument("--encoding", type=_encoding, help="of text that is not Unicode, such as cp1252")
+    if "codes" in columns:
+        group.add_argument("--codes-table", type=Path, metavar="F", help="a second table with `id` and `code`")
     for column in columns:
         group.add_argument(f"--{column.replace('_', '-')}-column", metavar="NAME", help=f"your name for `{column}`")
 
 
-def layout(arguments: Namespace) -> "Layout":
-    from datasets_scripts.records import Layout
+class BadRows:
+    """Reports the rows that a command goes on without."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: Exception) -> None:
+        self.count += 1
+        logger.warning("%s", error)
+
+    def status(self) -> int:
+        if self.count:
+            logger.warning("Bad rows left out of the results: %d", self.count)
+        return ROWS_LEFT_OUT if self.count else 0
+
+
+def layout(arguments: Namespace, skip: BadRows | None = None) -> "Layout":
+    from datasets_scripts.layout import Layout
 
     named = {
         key.removesuffix("_column"): name for key, name in vars(arguments).items() if key.endswith("_column") and name
     }
-    return Layout(named, arguments.encoding)
+    return Layout(named, arguments.encoding, getattr(arguments, "codes_table", None), skip)
 
 
 def given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -88,10 +108,13 @@ def add_results(parser: ArgumentParser, formats: tuple[str, ...] = FORMATS) -> N
     parser.add_argument("--output", type=Path, metavar="F", help="a file to write in place of standard output")
 
 
-def check_output(output: Path | None, *inputs: str | Path) -> None:
+def check_output(output: Path | None, *inputs: str | Path | None) -> None:
     from modeling_icd.errors import InputError
 
-    if output and output.is_file() and any(output.resolve().is_relative_to(Path(path).resolve()) for path in inputs):
+    if output and output.is_dir():
+        raise InputError(f"{output}: this is a folder; name a file")
+    places = (Path(path).resolve() for path in inputs if path)
+    if output and output.is_file() and any(map(output.resolve().is_relative_to, places)):
         raise InputError(f"{output}: this is an input, and would be lost; name another file to write")
 
 
@@ -130,7 +153,7 @@ def add_cleaning(parser: ArgumentParser) -> None:
 
 
 def cleaning(arguments: Namespace) -> dict[str, Any]:
-    from datasets_scripts.tables import located
+    from datasets_scripts.mistakes import located
     from modeling_icd.cleaning import Cleaning
     from trainer_scripts.recipe import read_settings
 

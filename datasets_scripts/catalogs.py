@@ -10,8 +10,9 @@ from modeling_icd.codes import Code, System
 from modeling_icd.errors import InputError
 from modeling_icd.terminology.builtin import BUILTIN, builtin_catalog
 
-from .records import parse_codes
-from .tables import located, read_rows
+from .code_cells import parse_codes
+from .mistakes import located
+from .tables import read_rows
 
 # `icd9cm` holds diagnoses and procedures, as the book does.
 SYSTEM_WORDS = {system.value: [system] for system in System} | {

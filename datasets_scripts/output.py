@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from filelock import FileLock, Timeout
+
 from modeling_icd.errors import InputError
 
 
@@ -25,6 +27,20 @@ def private_file(path: Path) -> Iterator[IO[str]]:
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
             yield file
+            file.flush()
+            os.fsync(descriptor)
         Path(partial).replace(path)
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+@contextmanager
+def claimed_folder(work: Path, output: Path) -> Iterator[None]:
+    """Make the private folder in which `output` is worked on, and keep other runs out of it."""
+    work.mkdir(mode=0o700, exist_ok=True)
+    try:
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{output}: another run is writing there; wait for it, or choose another name") from None
+    with lock:
+        yield

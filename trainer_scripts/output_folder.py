@@ -1,22 +1,28 @@
 """The folder that a run writes. It never loads as finished before it is, and nothing in it is replaced unasked."""
 
 import hashlib
+import os
+import re
 import shutil
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from transformers.utils import SAFE_WEIGHTS_NAME
+from safetensors import SafetensorError
 
+from datasets_scripts.output import claimed_folder
 from modeling_icd import adapters
 from modeling_icd.errors import InputError
+from modeling_icd.hub import WEIGHT_FILES
 from modeling_icd.loading import UNFINISHED
 
 from .machine import process
 
 _MARKER = "config.json"  # what makes a folder load
+_WRITE_FAILED = re.compile("while serializing|inline_container")  # neither safetensors nor torch raises an OSError
 
 
 def fingerprint(*parts: Iterable[object]) -> str:
@@ -25,6 +31,21 @@ def fingerprint(*parts: Iterable[object]) -> str:
     for part in chain(*parts):
         digest.update(ascii(getattr(part, "__dict__", part)).encode())
     return digest.hexdigest()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C, or a request to end, takes effect afterwards. Only the main thread hears them."""
+    heard: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, lambda number, _: heard.append(number)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for each in heard:
+            signal.raise_signal(each)
 
 
 class OutputFolder:
@@ -49,14 +70,7 @@ class OutputFolder:
             process().wait_for_everyone()
             return
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # a checkpoint can hold phrases from notes
-        self.work.mkdir(mode=0o700, exist_ok=True)
-        try:
-            lock = FileLock(self.work / "lock").acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"{self.path}: another run is writing there; wait for it, or choose another folder"
-            ) from None
-        with lock:
+        with claimed_folder(self.work, self.path):
             stamp, earlier = self.work / "fingerprint", [entry for entry in self.work.iterdir() if entry.is_dir()]
             if earlier and not (stamp.exists() and stamp.read_text() == fingerprint):
                 if not self.overwrite:
@@ -68,7 +82,14 @@ class OutputFolder:
                     shutil.rmtree(entry)
             stamp.write_text(fingerprint)
             process().wait_for_everyone()
-            yield
+            try:
+                yield
+            except (SafetensorError, RuntimeError) as error:
+                if not _WRITE_FAILED.search(str(error)):
+                    raise
+                raise InputError(
+                    f"{self.path}: a file could not be written; make room on the disk, and repeat the command"
+                ) from error
             process().wait_for_everyone()
         shutil.rmtree(self.work)
 
@@ -90,8 +111,12 @@ class OutputFolder:
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
         save(staged)
-        for name in (_MARKER, SAFE_WEIGHTS_NAME, adapters.WEIGHTS, adapters.BASE_FOLDER):
-            (self.path / name).unlink(missing_ok=True)
-        for file in sorted(staged.iterdir(), key=lambda file: file.name == _MARKER):
+        for file in staged.iterdir():
             file.chmod(0o600)
-            file.replace(self.path / file.name)
+            with file.open("rb+") as stream:
+                os.fsync(stream.fileno())
+        with _uninterrupted():
+            for name in (_MARKER, *WEIGHT_FILES, adapters.BASE_FOLDER):
+                (self.path / name).unlink(missing_ok=True)
+            for file in sorted(staged.iterdir(), key=lambda file: file.name == _MARKER):
+                file.replace(self.path / file.name)

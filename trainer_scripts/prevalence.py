@@ -7,8 +7,8 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from datasets_scripts.progress import counted
 from datasets_scripts.records import Record
 from modeling_icd.errors import InputError
 from modeling_icd.pipeline import ICDCodingPipeline
@@ -43,7 +43,7 @@ def prevalence(
     groups: dict[str | None, list[tuple[int, int]]] = defaultdict(list)
 
     def new_texts() -> Iterator[str]:
-        for note in tqdm(notes, "Coding", unit=" notes", delay=2, disable=None):
+        for note in counted(notes, "Coding"):
             if by_patient and note.patient_id is None:
                 raise InputError(f"the note {note.id} has no patient_id; fill it in, or count notes")
             known, digest = len(rows), blake2b(note.text.encode(errors="replace"), digest_size=16).digest()

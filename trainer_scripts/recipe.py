@@ -6,7 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from datasets_scripts.tables import located
+from datasets_scripts.mistakes import located
 from modeling_icd.building.new import ARCHITECTURES
 from modeling_icd.cleaning import Cleaning
 from modeling_icd.errors import InputError

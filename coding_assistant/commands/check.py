@@ -20,15 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_layout(parser, (*options.NOTE_COLUMNS, "codes", "procedure_codes", "main_code"))
 
 
-def run(arguments: Namespace) -> None:
-    from tqdm.auto import tqdm
-
-    from datasets_scripts.records import read_assigned, read_notes, split_spellings
+def run(arguments: Namespace) -> int:
+    from datasets_scripts.code_cells import split_spellings
+    from datasets_scripts.progress import counted
+    from datasets_scripts.records import read_assigned, read_notes
     from modeling_icd.assisting.checking import TOP_K, Assigned, checker_of
 
-    options.check_output(arguments.output, *arguments.notes)
+    options.check_output(arguments.output, *arguments.notes, arguments.codes_table)
+    bad_rows = options.BadRows()
     with results_file(arguments.output, arguments.format) as (file, form):
-        coder, layout = options.coder(arguments), options.layout(arguments)
+        coder, layout = options.coder(arguments), options.layout(arguments, bad_rows)
         if arguments.codes is None:
             given = read_assigned(arguments.notes, coder.model.catalog, layout)
         else:
@@ -41,7 +42,7 @@ def run(arguments: Namespace) -> None:
         judge = checker_of(coder.model).judge
         results = [
             {"id": note.id, **judge(result, prediction, assigned)}
-            for (result, prediction), (note, assigned) in tqdm(pairs, "Checking", unit=" notes", delay=2, disable=None)
+            for (result, prediction), (note, assigned) in counted(pairs, "Checking")
         ]
         ranked = sorted(results, key=lambda result: -result["priority"])
         for rank, result in enumerate(ranked, 1):
@@ -64,6 +65,7 @@ def run(arguments: Namespace) -> None:
                 write_table(
                     file, [["" if cell is None else cell for cell in row] for row in _findings(result)], indent="  "
                 )
+    return bad_rows.status()
 
 
 def _findings(result: dict[str, Any]) -> Iterator[list[Any]]:

@@ -1,15 +1,16 @@
-"""Suggest codes for notes."""
+"""Suggest codes for notes. With --output, the same command resumes a run that was cut short."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from itertools import tee
+from itertools import islice, tee
 from typing import IO, Any
 
 from .. import options
-from ..formats import json_line, printable, results_file, write_csv, write_table
+from ..formats import format_of, json_line, printable, results_stream, write_csv, write_table
 
 _FIELDS = ("code", "system", "description", "probability", "suggested", "complete")
 _SPAN_FIELDS = ("text", "start", "end", "assertion")
+_HEADER = ["id", *_FIELDS, *(f"evidence_{name}" for name in _SPAN_FIELDS), "main_probability"]
 _QUOTED = 50  # characters of evidence in a table
 
 
@@ -19,37 +20,50 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--top-k", type=options.positive, metavar="N", help="the N best codes, suggested or not")
     options.add_precision(parser)
     options.add_results(parser)
+    parser.add_argument("--overwrite", action="store_true", help="start anew, where an unfinished run is in the way")
     options.add_layout(parser, options.NOTE_COLUMNS)
 
 
-def run(arguments: Namespace) -> None:
-    from tqdm.auto import tqdm
-
+def run(arguments: Namespace) -> int:
+    from datasets_scripts.progress import counted
     from datasets_scripts.records import read_notes
+    from datasets_scripts.resumable import ResumableFile
     from modeling_icd.sharding import code_everywhere, is_first_process
 
-    options.check_output(arguments.output, *arguments.notes)
-    stream = read_notes(arguments.notes, options.layout(arguments))
-    choices = options.given(arguments, "top_k", "precision")
+    output, bad_rows = arguments.output, options.BadRows()
+    options.check_output(output, *arguments.notes)
+    form, choices = format_of(output, arguments.format), options.given(arguments, "top_k", "precision")
+    stream, coder = read_notes(arguments.notes, options.layout(arguments, bad_rows)), options.coder(arguments)
+    job = None
+    if output and (output.is_file() or not output.exists()):  # and so is no pipe
+        job = ResumableFile(output, lambda: repr([coder.model.fingerprint(), form, choices]), arguments.overwrite)
     if not is_first_process():
-        list(code_everywhere(options.coder(arguments), (note.text for note in stream), **choices))
-        return
-    notes, texts = tee(stream)
-    with results_file(arguments.output, arguments.format) as (file, form):
-        coded = code_everywhere(options.coder(arguments), (note.text for note in texts), **choices)
-        coded = tqdm(coded, "Coding", unit=" notes", delay=2, disable=file.isatty() or None)
-        results = ({"id": note.id, **result} for result, note in zip(coded, notes, strict=True))
-        if form == "jsonl":
-            file.writelines(map(json_line, results))
-        elif form == "csv":
-            write_csv(
-                file,
-                ["id", *_FIELDS, *(f"evidence_{name}" for name in _SPAN_FIELDS), "main_probability"],
-                _rows(results),
-            )
-        else:
-            for result in results:
-                _write_note(file, result)
+        if job:
+            job.pass_finished(stream)
+        list(code_everywhere(coder, (note.text for note in stream), **choices))
+        return 0
+    with job.opened(stream) if job else results_stream(output) as file:
+        done = job.notes if job else 0
+        notes, texts = tee(counted(stream, "Coding", done, quiet=file.isatty()))
+        header = None if done else _HEADER
+        for coded in code_everywhere(coder, (note.text for note in texts), **choices):
+            batch = list(islice(notes, len(coded)))
+            _write(file, form, header, [{"id": note.id, **result} for note, result in zip(batch, coded, strict=True)])
+            header = None
+            if job:
+                job.wrote(file, batch)
+        _write(file, form, header, [])
+    return bad_rows.status()
+
+
+def _write(file: IO[str], form: str, header: list[str] | None, results: list[dict[str, Any]]) -> None:
+    if form == "jsonl":
+        file.writelines(map(json_line, results))
+    elif form == "csv":
+        write_csv(file, header, _rows(results))
+    else:
+        for result in results:
+            _write_note(file, result)
 
 
 def _rows(results: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     from trainer_scripts.reports.evaluation_report import evaluation_report, headline
 
     for output in (arguments.output, arguments.report):
-        options.check_output(output, arguments.data)
+        options.check_output(output, arguments.data, arguments.codes_table)
     with results_file(arguments.output, arguments.format) as (file, form):
         coder = options.coder(arguments)
         for block in arguments.block:  # a mistake should not wait for the coding to end

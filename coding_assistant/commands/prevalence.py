@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_layout(parser, (*options.NOTE_COLUMNS, "patient_id", "date"))
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int:
     from datasets_scripts.dates import months_of
     from datasets_scripts.records import Record, read_notes
     from modeling_icd import InputError
@@ -30,11 +30,10 @@ def run(arguments: Namespace) -> None:
     from trainer_scripts.reports import prevalence_chart
 
     options.check_output(arguments.output, *arguments.notes)
-    layout, months = options.layout(arguments), {}
+    layout, months = options.layout(arguments, bad_rows := options.BadRows()), {}
     if arguments.by == "month":  # a pass of its own, so that a bad date is found before hours of coding
-        months = months_of(
-            (note.date for note in read_notes(arguments.notes, layout) if note.date), arguments.date_order
-        )
+        dated = read_notes(arguments.notes, replace(layout, skip=lambda error: None))
+        months = months_of((note.date for note in dated if note.date), arguments.date_order)
         if not months:
             raise InputError("no note has a date; name its column with --date-column")
     elif arguments.by:
@@ -65,3 +64,4 @@ def run(arguments: Namespace) -> None:
         else:
             names = [*_FIELDS[not arguments.by :], "description"]
             write_table(file, [names, *([row[name] for name in names] for row in rows)])
+    return bad_rows.status()

@@ -12,7 +12,8 @@ from typing import Any
 from modeling_icd.codes import Code, System
 from modeling_icd.errors import InputError
 
-from ..tables import located, open_text
+from ..mistakes import located
+from ..text_files import open_text
 from .corpus import SPLITS, Corpus
 from .download import fetch
 

@@ -12,7 +12,9 @@ from tqdm.auto import tqdm
 from modeling_icd.codes import Code, System
 from modeling_icd.errors import InputError
 
-from ..tables import located, open_text, read_rows
+from ..mistakes import located
+from ..tables import read_rows
+from ..text_files import open_text
 from .corpus import SPLITS, Corpus
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,8 @@ from typing import Any
 from modeling_icd.catalog import Catalog
 from modeling_icd.terminology.builtin import builtin_catalog
 
-from ..records import Layout, Record, read_records
+from ..layout import Layout
+from ..records import Record, read_records
 from ..splits import stratified_split
 from .corpus import Corpus
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from modeling_icd.catalog import Catalog
 from modeling_icd.codes import Code
 
-from ..tables import open_text
+from ..text_files import open_text
 from .references import referenced_codes
 
 _SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*)"\s+(?:EXACT|NARROW)\b')  # a broad or a related one may name another disease

@@ -8,7 +8,7 @@ from modeling_icd.catalog import Catalog
 from modeling_icd.codes import Code
 from modeling_icd.errors import InputError
 
-from ..tables import open_text
+from ..text_files import open_text
 from .references import referenced_codes
 
 _CUI, _LAT, _SAB, _CODE, _STR, _SUPPRESS, _FIELDS = 0, 1, 11, 13, 14, 16, 18

@@ -79,6 +79,7 @@ def test_text_stays_text_and_an_empty_note_keeps_its_row(icd, checkpoint, tmp_pa
         ("code a.csv --model nowhere", "nowhere: no such folder"),
         ("code a.csv --model {model} --text-column note", "no column 'note'"),
         ("code a.csv --model {model} --output a.csv", "would be lost"),
+        ("code a.csv --model {model} --output b.xlsx", "not written as .xlsx"),
         ("code a.csv --top-k 0", "at least 1"),
         ("code a.csv --encoding klingon", "no encoding"),
         ("evaluate --data a.csv --model {model}", "a.csv, line 2: 'I1' is not a code"),
@@ -93,3 +94,24 @@ def test_a_mistake_gets_one_line(icd, checkpoint, tmp_path, monkeypatch, argumen
     status, out, err = icd(*arguments.format(model=checkpoint).split())
     assert status != 0 and out == "" and err.count("\n") == 1 and cause in err
     assert [file.name for file in tmp_path.iterdir()] == ["a.csv"]
+
+
+@pytest.mark.parametrize(
+    ("training", "validation", "cause"),
+    [
+        ("1,a,I10\n1,b,I10\n2,c,I10", "8,y,I10", "1 ids stand more than once"),
+        ("1,a,I10\n2,b,I10", "8,y,I10\n9,a,I10", "share a patient or a text"),
+        ("1,a,I10\n2,b,V58.61", "8,y,I10", "not in codes.csv"),
+        ("1,a,I10\n2,b,401.9", "8,y,I10", "It could be of icd9cm"),
+    ],
+)
+def test_faults_in_the_records_are_told_before_the_encoder_loads(
+    icd, tmp_path, monkeypatch, training, validation, cause
+):
+    monkeypatch.chdir(tmp_path)
+    for name, rows in (("a.csv", training), ("b.csv", validation)):
+        Path(name).write_text(f"id,text,codes\n{rows}")
+    tiny.write_catalog(Path("codes.csv"))
+    command = "train --train a.csv --validation b.csv --catalog codes.csv --encoder . --output out"
+    status, _, err = icd(*command.split())
+    assert status == 1 and cause in err

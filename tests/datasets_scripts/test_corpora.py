@@ -211,6 +211,11 @@ def test_own_records_are_split_by_patient_and_by_code(icd, tmp_path):
         "04-MAR-26",
         "3/31/2026",
         "31/03/2026 9:15",
+        "Tuesday, March 31st, 2026",
+        "31 de marzo de 2026",
+        "31. März 2026 08:15",
+        "31. března 2026",
+        "31 марта 2026 г.",
     ],
 )
 def test_dates(spelling):
@@ -227,6 +232,7 @@ def test_an_ambiguous_date_is_settled_by_the_others_or_refused():
         (["03/04/2026"], "--date-order"),
         (["25/04/2026", "04/25/2026"], "day first"),
         (["2026-02-30"], "cannot be read"),
+        (["3 jui 2026"], "such as '3 jui 2026'"),
     ):
         with pytest.raises(InputError, match=cause):
             months_of(dates)

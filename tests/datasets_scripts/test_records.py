@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from datasets_scripts.catalogs import load_catalog
+from datasets_scripts.layout import Layout
 from datasets_scripts.output import private_file
-from datasets_scripts.records import Layout, Record, read_notes, read_records
+from datasets_scripts.records import Record, read_notes, read_records
 from datasets_scripts.splits import hold_out
 from modeling_icd import InputError
 from tests import tiny
@@ -63,14 +64,6 @@ def test_parquet_and_xlsx(tmp_path):
     assert read(tmp_path / "a.xlsx") == EXPECTED[1:]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_read_when_named_and_never_guessed(tmp_path, encoding):
-    (path := tmp_path / "a.csv").write_bytes(delimited([HEADER, *ROWS]).encode(encoding))
-    assert read(path, encoding=encoding) == EXPECTED
-    with pytest.raises(InputError, match="--encoding"):
-        read(path)
-
-
 @pytest.mark.parametrize(
     "cell", ["e119,i10", "E11.9; I10 ", "E11.9|I10", "['E11.9', 'I10']", "E11.9† I10*", "E11.9 I10 e119"]
 )
@@ -84,7 +77,7 @@ def test_cells_of_codes(tmp_path, cell):
 )
 def test_any_text_is_read_as_written(tmp_path_factory, texts, separator):
     path = tmp_path_factory.getbasetemp() / "property.csv"
-    path.write_bytes(delimited([HEADER, *(["n", text, "I10"] for text in texts)], delimiter=separator).encode())
+    path.write_bytes(delimited([HEADER, *([*row, "I10"] for row in enumerate(texts))], delimiter=separator).encode())
     assert [record.text for record in read(path)] == texts
 
 

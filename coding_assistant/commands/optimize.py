@@ -1,0 +1,22 @@
+"""Make a faster int8 checkpoint for CPUs, calibrated and checked on your notes."""
+
+from argparse import ArgumentParser, Namespace
+
+from .. import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("notes", nargs="+", metavar="NOTES", help="text files, folders of them, or tables; no codes")
+    options.add_model(parser)
+    options.add_checkpoint_output(parser)
+    parser.add_argument("--least-agreement", type=float, metavar="A", help="with the original (default: 0.97)")
+    options.add_layout(parser, options.NOTE_COLUMNS)
+
+
+def run(arguments: Namespace) -> None:
+    from datasets_scripts.records import read_notes
+    from trainer_scripts.optimizing import optimize
+
+    notes = (note.text for note in read_notes(arguments.notes, options.layout(arguments)))
+    choices = options.given(arguments, "least_agreement", "overwrite")
+    optimize(options.coder(arguments).model, notes, arguments.output, **choices)

@@ -1,0 +1,61 @@
+"""CSV and its kin, with whichever separator they have."""
+
+import csv
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from .text_files import MAX_ROW_CHARACTERS, fault_in, read_lines
+
+_SEPARATORS, _NO_SEPARATOR = ",;\t|", "\x1f"
+_TOP_LINES = 100
+_UNCLOSED = 'a quote is not closed; write a quote inside a cell as ""'
+
+
+def _separator(top: list[str], fit: Callable[[list[str]], int]) -> str:
+    """The one under which some line reads best as the header. Under a lone header, a comma is part of the note."""
+
+    def best_line(separator: str) -> tuple[int, int]:
+        lines = (next(csv.reader([line], delimiter=separator), []) for line in top)
+        return max(((fit(cells), len(cells)) for cells in lines), key=lambda score: score[0], default=(0, 0))
+
+    return max(_NO_SEPARATOR + _SEPARATORS, key=best_line)
+
+
+def delimited_rows(
+    path: Path, encoding: str | None, fit: Callable[[list[str]], int]
+) -> Iterator[tuple[int, list[str] | str]]:
+    """Each row's first line, and its cells or what is wrong with it. `fit` counts a row's wanted headers."""
+    csv.field_size_limit(2**31 - 1)  # the default refuses a note of 131,072 characters
+    lines = enumerate(read_lines(path, encoding), 1)
+    ahead: deque[tuple[int, str]] = deque()
+    for number, line in islice(lines, _TOP_LINES):
+        ahead.append((number, line))
+        if len(line) > MAX_ROW_CHARACTERS // _TOP_LINES:  # no header is so long, or stands below such a line
+            break
+    separator = _separator([line for _, line in ahead], fit)
+    row: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        size = 0
+        while entry := ahead.popleft() if ahead else next(lines, None):
+            size = size * bool(row) + len(entry[1])
+            row.append(entry)
+            if size > MAX_ROW_CHARACTERS:
+                raise csv.Error
+            yield entry[1]
+
+    def fault() -> str | None:
+        return fault_in("".join(line for _, line in row), encoding)
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+                yield row[0][0], fault() or cells
+                row.clear()
+            return
+        except csv.Error:
+            yield row[0][0], fault() or _UNCLOSED
+            ahead.extendleft(reversed(row[1:]))  # the open quote took in the rows below it
+            row.clear()

@@ -1,0 +1,71 @@
+"""Any source of notes as rows under the standard column names: a table, a text file, a folder of them, or `-`."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from modeling_icd.errors import InputError
+
+from .mistakes import Skip, attempt
+from .tables import TABLE_SUFFIXES, Row, column_key, scan_rows, table_suffix
+from .text_files import read_note
+
+logger = logging.getLogger(__name__)
+
+CODE_COLUMNS = ("codes", "procedure_codes", "main_code")
+_UNREAD = (".json", ".xls", ".ods", ".doc", ".docx", ".rtf", ".pdf", ".zip")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a user's files are written.
+
+    Args:
+        columns: Their own name for any of the standard columns.
+        encoding: Of text that is not Unicode.
+        codes_table: A second table that holds the codes, by the notes' ids.
+        skip: Is told of each bad row, which is then left out. Without it, the first bad row is an error.
+    """
+
+    columns: dict[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    codes_table: Path | None = None
+    skip: Skip | None = None
+
+    def table(self, path: Path, required: Sequence[str]) -> Iterator[Row | InputError]:
+        """Columns of codes are left as they are, since there may be several: see `code_columns`."""
+        own = {name: column_key(key) for name, key in self.columns.items() if name not in CODE_COLUMNS}
+        names = [own.get(name, name) for name in dict.fromkeys([*required, *own])]
+        for row in scan_rows(path, names, self.encoding):
+            if isinstance(row, Row):
+                row.cells.update({name: row.cells[key] for name, key in own.items()})
+            yield row
+
+    def notes(self, path: Path) -> Iterator[Row | InputError]:
+        if path.is_dir():
+            for file in _text_files(path):
+                yield attempt(None, self._text_file, file, file.relative_to(path))
+        elif table_suffix(path) in TABLE_SUFFIXES:
+            yield from self.table(path, ["text", "id"] if self.codes_table else ["text"])
+        elif table_suffix(path) in _UNREAD:
+            raise InputError(f"{path}: this format is not read; save it as .txt or one of {', '.join(TABLE_SUFFIXES)}")
+        else:
+            yield attempt(None, self._text_file, path, Path(path.name))
+
+    def _text_file(self, path: Path, name: Path) -> Row:
+        name = name.with_suffix("") if name.suffix.lower() == ".gz" else name
+        try:
+            return Row(str(path), {"id": name.with_suffix("").as_posix(), "text": read_note(path, self.encoding)})
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _text_files(folder: Path) -> list[Path]:
+    files = sorted(file for file in folder.rglob("*") if file.is_file() and not file.name.startswith("."))
+    notes = [file for file in files if table_suffix(file) == ".txt"]
+    if not notes:
+        raise InputError(f"{folder}: the folder holds no .txt files; name a table directly")
+    if len(notes) < len(files):
+        logger.warning("%s: left out %d files that are not .txt", folder, len(files) - len(notes))
+    return notes
