@@ -21,7 +21,7 @@ from modeling_icd import ICDCodingPipeline
 from modeling_icd.int8 import quantized
 from modeling_icd.modeling_base import ICDModel
 
-from . import interfaces_speed, training_speed
+from . import commands_speed, interfaces_speed, training_speed
 from .literal import PLMICD, msam_logits, padded_chunks
 from .long_notes import MEDIAN, LongNotes
 from .measuring import median_seconds
@@ -119,6 +119,7 @@ PARTS = {
     "interfaces": interfaces_speed.interfaces,
     "start": interfaces_speed.start,
     "accuracy": interfaces_speed.accuracy,
+    "commands": commands_speed.commands,
 }
 
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from .text_files import MAX_ROW_CHARACTERS, fault_in, read_lines
 
@@ -13,14 +14,16 @@ _TOP_LINES = 100
 _UNCLOSED = 'a quote is not closed; write a quote inside a cell as ""'
 
 
-def _separator(top: list[str], fit: Callable[[list[str]], int]) -> str:
-    """The one under which some line reads best as the header. Under a lone header, a comma is part of the note."""
+def _dialect(top: list[str], fit: Callable[[list[str]], int]) -> dict[str, Any]:
+    """The separator under which some line reads best as the header. Under a lone header, a comma is part of a note."""
 
-    def best_line(separator: str) -> tuple[int, int]:
-        lines = (next(csv.reader([line], delimiter=separator), []) for line in top)
-        return max(((fit(cells), len(cells)) for cells in lines), key=lambda score: score[0], default=(0, 0))
+    def header(separator: str) -> list[str]:
+        return max((next(csv.reader([line], delimiter=separator), []) for line in top), key=fit, default=[])
 
-    return max(_NO_SEPARATOR + _SEPARATORS, key=best_line)
+    headers = {separator: header(separator) for separator in _NO_SEPARATOR + _SEPARATORS}
+    separator = max(headers, key=lambda separator: (fit(headers[separator]), len(headers[separator])))
+    spaced = [cell == f" {cell.strip()}" for cell in headers[separator]]  # as in "id, text, codes"
+    return {"delimiter": separator, "skipinitialspace": len(spaced) > 1 and not spaced[0] and all(spaced[1:])}
 
 
 def delimited_rows(
@@ -34,7 +37,7 @@ def delimited_rows(
         ahead.append((number, line))
         if len(line) > MAX_ROW_CHARACTERS // _TOP_LINES:  # no header is so long, or stands below such a line
             break
-    separator = _separator([line for _, line in ahead], fit)
+    dialect = _dialect([line for _, line in ahead], fit)
     row: list[tuple[int, str]] = []
 
     def feed() -> Iterator[str]:
@@ -51,7 +54,7 @@ def delimited_rows(
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+            for cells in csv.reader(feed(), strict=True, **dialect):
                 yield row[0][0], fault() or cells
                 row.clear()
             return

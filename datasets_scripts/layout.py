@@ -37,10 +37,13 @@ class Layout:
         """Columns of codes are left as they are, since there may be several: see `code_columns`."""
         own = {name: column_key(key) for name, key in self.columns.items() if name not in CODE_COLUMNS}
         names = [own.get(name, name) for name in dict.fromkeys([*required, *own])]
+        row = None
         for row in scan_rows(path, names, self.encoding):
             if isinstance(row, Row):
                 row.cells.update({name: row.cells[key] for name, key in own.items()})
             yield row
+        if row is None:
+            logger.warning("%s: the table has no rows", path)
 
     def notes(self, path: Path) -> Iterator[Row | InputError]:
         if path.is_dir():

@@ -10,10 +10,6 @@ _LEVELS = 2**16  # a probability is rounded to one of these
 _SCORES_IN_CACHE = 2**19
 
 
-def _generator(seed: int) -> np.random.BitGenerator:
-    return np.random.SFC64(seed)
-
-
 def _new_seed() -> int:
     return int(torch.randint(2**62, ()))  # so that torch's own seed, and its saved state, decide the masks
 
@@ -24,7 +20,7 @@ def _dropped(generator: np.random.BitGenerator, shape: torch.Size, p: float) -> 
 
 
 def dropout(input: Tensor, p: float) -> Tensor:
-    return (input * ~_dropped(_generator(_new_seed()), input.shape, p)).div_(1 - p)
+    return (input * ~_dropped(np.random.SFC64(_new_seed()), input.shape, p)).div_(1 - p)
 
 
 class AttentionWithDropout(torch.autograd.Function):
@@ -39,7 +35,7 @@ class AttentionWithDropout(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, p: float) -> Tensor:
         context.seed, context.p = _new_seed(), p
-        generator, output = _generator(context.seed), value.new_empty(value.shape)
+        generator, output = np.random.SFC64(context.seed), value.new_empty(value.shape)
         for q, k, v, out in AttentionWithDropout._parts(query, key, value, output):
             attention = (q @ k.mT).softmax(dim=-1)
             torch.bmm(attention.mul_(~_dropped(generator, attention.shape, p)), v, out=out)
@@ -49,7 +45,7 @@ class AttentionWithDropout(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         *inputs, output = context.saved_tensors
-        generator, results = _generator(context.seed), [part.new_empty(part.shape) for part in inputs]
+        generator, results = np.random.SFC64(context.seed), [part.new_empty(part.shape) for part in inputs]
         gradient, expected = gradients[0] / (1 - context.p), (gradients[0] * output).sum(dim=-1, keepdim=True)
         for q, k, v, of_q, of_k, of_v, g, e in AttentionWithDropout._parts(*inputs, *results, gradient, expected):
             attention = (q @ k.mT).softmax(dim=-1)

@@ -7,7 +7,8 @@ import torch
 
 from .assertions import assertion_name
 from .mentions import ContentWords, find_mentions
-from .modeling_base import ICDModel, Reading
+from .modeling_base import ICDModel
+from .readings import Reading
 
 _MOST_SPANS = 5
 _WEAKER = 2.5  # logits below a code's best match at which a match is no longer worth showing

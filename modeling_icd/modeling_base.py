@@ -1,15 +1,14 @@
 """What every architecture has: an encoder, a catalog, the lexical branch, and one way from notes to logits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModel, PreTrainedModel
-from transformers.utils import ModelOutput
 
 from .catalog import Catalog
 from .checkpoints import Checkpoint
@@ -18,9 +17,10 @@ from .configuration import ICDConfig
 from .encoding import NoteStates, by_note, encode_chunks
 from .errors import InputError
 from .language import Language
-from .lexical import Candidates, LexicalBranch, hold_down, span_loss
+from .lexical import LexicalBranch, hold_down, span_loss
 from .processing import texts_of
 from .quantifier import PrevalenceMLP
+from .readings import ICDOutput, Prepared, Reading, Truth
 from .remote_code import subpackage
 from .tables import Tables, pack, unpack
 
@@ -30,49 +30,6 @@ NO_LABEL = -100
 
 def summed_cross_entropy(logits: Tensor, labels: Tensor, weight: Tensor | None = None) -> Tensor:
     return binary_cross_entropy_with_logits(logits.float(), labels, weight, reduction="sum")
-
-
-@dataclass
-class Prepared:
-    """What is known of a note before the heads read it. Training works it out once; the model adds missing states."""
-
-    states: NoteStates | None = None  # from a frozen encoder
-    candidates: Candidates | None = None  # found with the note's patient left out of the memory
-    own_codes: np.ndarray | None = None  # the columns of that patient's codes, once for each note that has them
-    good_spans: np.ndarray | None = None  # for each match, whether a coder marked those words for that code
-    own_mains: np.ndarray | None = None  # likewise, the patient's main diagnoses
-    ngram_scores: np.ndarray | None = None
-
-
-class Truth(NamedTuple):
-    labels: Tensor | None  # for each column; None where the record has no list of codes
-    main: int | None
-
-
-@dataclass
-class Reading:
-    """One note, scored."""
-
-    note: NoteStates
-    candidates: Candidates | None
-    columns: Tensor  # the codes that were scored
-    logits: Tensor
-    evidence: Tensor | None = None  # for each lexical match
-    attention_logits: Tensor | None = None  # for each of `columns`
-    attended: Any = None  # what the head needs to look at `columns` again
-    chunks: Tensor | None = None  # the chunk that gave each of them its score
-    main: tuple[Tensor, Tensor] | None = None  # the columns that can be the main diagnosis, and their probabilities
-    loss: Tensor | float = 0.0
-
-
-@dataclass
-class ICDOutput(ModelOutput):
-    """`logits.sigmoid()` are the probabilities, (notes, codes), and the columns follow `config.id2label`."""
-
-    loss: Tensor | None = None
-    logits: Tensor | None = None
-    main_logits: Tensor | None = None  # the same columns; their softmax is the main diagnosis's distribution
-    readings: list[Reading] | None = None
 
 
 class ICDModel(Checkpoint):

@@ -9,9 +9,10 @@ from .codes import Code
 from .configuration import FourHeadedConfig
 from .encoding import NoteStates
 from .main_hints import MainHints, neighbourhoods
-from .modeling_base import UNSCORED, ICDModel, Prepared, Reading, Truth, summed_cross_entropy
+from .modeling_base import UNSCORED, ICDModel, summed_cross_entropy
 from .ngrams import NgramModel
 from .pooling_heads import CorNet, LabelAttentionHead, PoolingHead, SummaryHead
+from .readings import Prepared, Reading, Truth
 from .tables import Tables
 from .tasks import Task, finest_level
 

@@ -9,7 +9,8 @@ from transformers import PreTrainedModel
 from .configuration import ChunkedMSAMConfig
 from .encoding import NoteStates
 from .heads import CodeSide, LinearHead, MatcherHead, MultiSynonymHead
-from .modeling_base import ICDModel, Prepared, Reading, Truth, summed_cross_entropy
+from .modeling_base import ICDModel, summed_cross_entropy
+from .readings import Prepared, Reading, Truth
 from .tables import Tables
 
 _PROPOSALS = 96  # trained codes that the attention adds to the lexical shortlist

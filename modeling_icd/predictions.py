@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .codes import Code, System
-from .modeling_base import ICDModel, Reading
+from .modeling_base import ICDModel
+from .readings import Reading
 from .results import Result, finest
 
 

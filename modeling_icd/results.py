@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from .evidence import find_evidence
-from .modeling_base import ICDModel, Reading
+from .modeling_base import ICDModel
+from .readings import Reading
 from .suggestions import Candidate, consistent
 
 Result = dict[str, Any]

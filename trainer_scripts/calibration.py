@@ -8,8 +8,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from modeling_icd.configuration import UNCALIBRATED, ICDConfig
 
-from .examples import lists_all_codes, records_of
-from .score_tables import Table, score_table
+from .examples import records_of
+from .score_tables import Table, listed_table
 from .thresholds import best_threshold, logit, own_thresholds, precision_curve
 from .trainer import ICDTrainer
 
@@ -47,10 +47,8 @@ def temperature(mains: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def validation_table(trainer: ICDTrainer) -> Table:
-    pairs = zip(trainer.predictions(trainer.eval_dataset)[0], records_of(trainer.eval_dataset), strict=True)
-    listed = [(note, record) for note, record in pairs if lists_all_codes(record, trainer.model)]
-    scored = [(note.columns, note.probabilities) for note, _ in listed]
-    return score_table(scored, [record.codes for _, record in listed], trainer.model.catalog, trainer.model.counts)
+    model, examples = trainer.model, trainer.eval_dataset
+    return listed_table(trainer.predictions(examples)[0], records_of(examples), model, model.counts)
 
 
 def calibrate(trainer: ICDTrainer, base: ICDConfig | None = None) -> None:
@@ -59,8 +57,8 @@ def calibrate(trainer: ICDTrainer, base: ICDConfig | None = None) -> None:
     A hospital may hold out just twenty notes, so what they give is pooled with what the `base` model's gave.
     """
     model, recipe, config = trainer.model, trainer.recipe, trainer.model.config
+    theirs = min(base.provenance.get("validation", {}).get("notes", 0), _MOST_BASE_NOTES) if base else 0
     base = base or config
-    theirs = min(base.provenance.get("validation", {}).get("notes", 0), _MOST_BASE_NOTES) * (base is not config)
 
     def pooled(own: float, before: float) -> float:
         return round(own + (before - own) * theirs / (theirs + len(trainer.eval_dataset)), 4)

@@ -18,8 +18,8 @@ from modeling_icd.pipeline import ICDCodingPipeline
 from modeling_icd.predictions import Prediction
 
 from .bootstrap import Bootstrap
-from .examples import lists_all_codes
-from .score_tables import Table, decision_table, main_table, score_table
+from .preparation import lists_all_codes
+from .score_tables import Table, decision_table, listed_table, main_table
 
 KS = (5, 8, 15)
 
@@ -61,8 +61,7 @@ class Evaluation:
 
     @cached_property
     def scores(self) -> Table:
-        scored = [(self.predictions[row].columns, self.predictions[row].probabilities) for row in self.listed]
-        return score_table(scored, self.gold, self.model.catalog, self.model.counts)
+        return listed_table(self.predictions, self.records, self.model, self.model.counts)
 
     @cached_property
     def decisions(self) -> Table:

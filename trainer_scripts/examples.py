@@ -12,18 +12,15 @@ from datasets_scripts.splits import patient_groups
 from modeling_icd.codes import Code
 from modeling_icd.encoding import NoteStates
 from modeling_icd.lexical import Candidates
-from modeling_icd.modeling_base import NO_LABEL, ICDModel, Prepared
+from modeling_icd.modeling_base import NO_LABEL, ICDModel
 from modeling_icd.processing import ICDProcessor
+from modeling_icd.readings import Prepared
 
 from .counting import Taught
+from .preparation import lists_all_codes
 
 _KEPT_BYTES = 4 * 2**30  # in memory, never on disk; notes past this are worked out again in each epoch
 _SLACK = 10  # characters by which a match may overhang a coder's span
-
-
-def lists_all_codes(record: Record, model: ICDModel) -> bool:
-    """Whether the record's codes are all that the model should give. A main diagnosis alone says nothing of others."""
-    return not (record.only_main and model.has_main and model.lists_codes)
 
 
 def records_of(examples: "Examples | torch.utils.data.Subset") -> Sequence[Record]:

@@ -34,6 +34,11 @@ def chosen_labels(records: Sequence[Record], recipe: Recipe) -> list[Record]:
     return [replace(record, main_code=None) if record.main_code in barred else record for record in records]
 
 
+def lists_all_codes(record: Record, model: ICDModel) -> bool:
+    """Whether the record's codes are all that the model should give. A main diagnosis alone says nothing of others."""
+    return not (record.only_main and model.has_main and model.lists_codes)
+
+
 def label_counts(records: Sequence[Record]) -> tuple[Counter[Code], Counter[Code]]:
     """The notes that have each code in a list of codes, and as their main diagnosis."""
     listed = Counter(code for record in records if not record.only_main for code in record.codes)

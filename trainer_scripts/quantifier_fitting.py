@@ -7,7 +7,8 @@ from torch.utils.data import Subset
 from modeling_icd.quantification import Population, Scores
 
 from .calibration import validation_table
-from .examples import Examples, lists_all_codes, records_of
+from .examples import Examples, records_of
+from .preparation import lists_all_codes
 from .trainer import ICDTrainer
 
 _GROUPS, _CHECKED_GROUPS = 5000, 500

@@ -8,7 +8,10 @@ import numpy as np
 from datasets_scripts.records import Record
 from modeling_icd.catalog import Catalog
 from modeling_icd.codes import Code
+from modeling_icd.modeling_base import ICDModel
 from modeling_icd.predictions import Prediction
+
+from .preparation import lists_all_codes
 
 
 class Table(NamedTuple):
@@ -54,6 +57,17 @@ def score_table(
         at[at < 0] = len(codes) + np.arange(np.count_nonzero(at < 0))
         scores[row, at] = probabilities
     return Table(codes, marks(gold, codes, scores.shape[1]), scores)
+
+
+def listed_table(
+    predictions: Sequence[Prediction], records: Sequence[Record], model: ICDModel, named: Collection[Code] = ()
+) -> Table:
+    """Of the records that say what all their codes are."""
+    pairs = [
+        (note, record) for note, record in zip(predictions, records, strict=True) if lists_all_codes(record, model)
+    ]
+    scored = [(note.columns, note.probabilities) for note, _ in pairs]
+    return score_table(scored, [record.codes for _, record in pairs], model.catalog, named)
 
 
 def main_table(predictions: Sequence[Prediction], records: Sequence[Record], catalog: Catalog) -> Table | None:

@@ -18,12 +18,12 @@ from modeling_icd.errors import InputError
 from modeling_icd.modeling_base import ICDModel
 from modeling_icd.predictions import Prediction
 
-from .examples import Examples, lists_all_codes, records_of
+from .examples import Examples, records_of
 from .machine import machine_arguments
 from .progress import report_progress
 from .recipe import Recipe
 from .resuming import last_whole_checkpoint
-from .score_tables import main_table, score_table
+from .score_tables import listed_table, main_table
 from .thresholds import best_threshold
 
 logger = logging.getLogger(__name__)
@@ -152,9 +152,7 @@ class ICDTrainer(Trainer):
     def validate(self) -> dict[str, float]:
         predictions, loss = self.predictions(self.eval_dataset)
         records, catalog = records_of(self.eval_dataset), self.model.catalog
-        listed = [row for row, record in enumerate(records) if lists_all_codes(record, self.model)]
-        scored = [(predictions[row].columns, predictions[row].probabilities) for row in listed]
-        _, truth, scores = score_table(scored, [records[row].codes for row in listed], catalog)
+        _, truth, scores = listed_table(predictions, records, self.model)
         threshold = self.recipe.threshold or best_threshold(truth, scores)
         f1 = micro_scores(truth, scores >= threshold).f1
         figures = {"loss": loss, "micro_f1": f1, "map": mean_average_precision(truth, scores)}

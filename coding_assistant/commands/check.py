@@ -24,8 +24,12 @@ def run(arguments: Namespace) -> int:
     from datasets_scripts.code_cells import split_spellings
     from datasets_scripts.progress import counted
     from datasets_scripts.records import read_assigned, read_notes
+    from modeling_icd import InputError
     from modeling_icd.assisting.checking import TOP_K, Assigned, checker_of
+    from modeling_icd.assisting.ranking import Ranked
 
+    if (arguments.codes is None and arguments.main) or (arguments.codes is not None and arguments.codes_table):
+        raise InputError("--main goes with --codes, and --codes-table goes without it")
     options.check_output(arguments.output, *arguments.notes, arguments.codes_table)
     bad_rows = options.BadRows()
     with results_file(arguments.output, arguments.format) as (file, form):
@@ -40,32 +44,23 @@ def run(arguments: Namespace) -> int:
         given, texts = tee(given)
         pairs = zip(coder.scored((note.text for note, _ in texts), top_k=TOP_K), given, strict=True)
         judge = checker_of(coder.model).judge
-        results = [
+        results = Ranked(
             {"id": note.id, **judge(result, prediction, assigned)}
             for (result, prediction), (note, assigned) in counted(pairs, "Checking")
-        ]
-        ranked = sorted(results, key=lambda result: -result["priority"])
-        for rank, result in enumerate(ranked, 1):
-            result["rank"] = rank
+        )
         if form == "jsonl":
-            file.writelines(map(json_line, results))
+            file.writelines(map(json_line, results.in_order()))
         elif form == "csv":
-            write_csv(
-                file,
-                _FIELDS,
-                (
-                    [*map(result.get, _FIELDS[:3]), *row]
-                    for result in ranked
-                    for row in list(_findings(result)) or [[""] * 4]
-                ),
-            )
+            write_csv(file, _FIELDS, (row for result in results.by_rank() for row in _rows(result)))
         else:
-            for result in ranked:
+            for result in results.by_rank():
                 file.write(f"{printable(result['id'])} (priority {result['priority']:.1f})\n")
-                write_table(
-                    file, [["" if cell is None else cell for cell in row] for row in _findings(result)], indent="  "
-                )
+                write_table(file, [["" if cell is None else cell for cell in row] for row in _findings(result)], "  ")
     return bad_rows.status()
+
+
+def _rows(result: dict[str, Any]) -> list[list[Any]]:
+    return [[*map(result.get, _FIELDS[:3]), *row] for row in list(_findings(result)) or [[""] * 4]]
 
 
 def _findings(result: dict[str, Any]) -> Iterator[list[Any]]:

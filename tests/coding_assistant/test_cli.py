@@ -80,6 +80,7 @@ def test_text_stays_text_and_an_empty_note_keeps_its_row(icd, checkpoint, tmp_pa
         ("code a.csv --model {model} --text-column note", "no column 'note'"),
         ("code a.csv --model {model} --output a.csv", "would be lost"),
         ("code a.csv --model {model} --output b.xlsx", "not written as .xlsx"),
+        ("check a.csv --main I10", "--main goes with --codes"),
         ("code a.csv --top-k 0", "at least 1"),
         ("code a.csv --encoding klingon", "no encoding"),
         ("evaluate --data a.csv --model {model}", "a.csv, line 2: 'I1' is not a code"),

@@ -74,6 +74,14 @@ def test_under_a_lone_header_a_comma_is_text(tmp_path):
     assert [note.text for note in read_notes([path])] == ["fever, cough; rash", 'a "b"']
 
 
+def test_a_space_after_each_separator(read):
+    assert read('id, text, codes\n1, "Fever, cough", R50.9') == [Record("1", "Fever, cough", (tiny.code("R50.9"),))]
+
+
+def test_a_table_with_no_rows_is_reported(read, caplog):
+    assert read("id,text,codes\n") == [] and "no rows" in caplog.text
+
+
 def test_a_sheet_reads_as_it_is_shown(tmp_path):
     book = openpyxl.Workbook()
     for row in (["id", "text", "codes"], [7, "One_x000D_\ntwo", "I10"], [8, "Well."]):

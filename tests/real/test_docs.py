@@ -23,7 +23,7 @@ def test_the_examples_run(icd, tmp_path, monkeypatch):
             for line in block.splitlines() if kind == "sh" else ():
                 status, _, err = icd(*shlex.split(line)[1:])
                 assert status == 0, f"{page.name}: {line}: {err}"
-    assert ran >= 9
+    assert ran >= 10
 
 
 def test_the_readme_shows_real_output(icd):
