@@ -4,10 +4,12 @@ import argparse
 import json
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from modeling_icd import load_coder
 from modeling_icd.building import default_encoder
@@ -20,7 +22,7 @@ from .service import advise, serving
 
 _BARE = """import sys, torch, transformers
 transformers.AutoModel.from_pretrained(sys.argv[1], local_files_only=True)"""
-_CLIENTS, _DRAWS = 16, 40
+_CLIENTS, _DRAWS, _TURN = 16, 40, 80
 
 
 def interfaces(arguments: argparse.Namespace, draw: LongNotes) -> Iterator[str]:
@@ -33,12 +35,15 @@ def interfaces(arguments: argparse.Namespace, draw: LongNotes) -> Iterator[str]:
             file = Path(name, "notes.jsonl")
             file.write_text("".join(json.dumps({"text": note}) + "\n" for note in notes[:count]))
             runs.append(icd("code", file, "--model", model, "--output", Path(name, "coded.jsonl")))
-        coder = load_coder(model)
-        pipeline = len(notes) / seconds_of(lambda: coder(notes))
+        coder, seconds = load_coder(model), np.zeros(2)
         with serving(model) as (address, _), ThreadPoolExecutor(_CLIENTS) as clients:
-            began = time.perf_counter()
-            assert all(clients.map(lambda note: advise(address, note), notes))
-            service = len(notes) / (time.perf_counter() - began)
+
+            def serve(part: list[str]) -> None:
+                assert all(clients.map(partial(advise, address), part))
+
+            for first in range(0, len(notes), _TURN):
+                seconds += [seconds_of(partial(code, notes[first : first + _TURN])) for code in (coder, serve)]
+    pipeline, service = len(notes) / seconds
     (few, many), command = runs, len(notes) / runs[1].seconds
     yield (
         f"A file of {len(notes)} notes against one of a tenth | {many.seconds / few.seconds:.1f}x the time, "

@@ -9,7 +9,7 @@ from .errors import InputError
 from .predictions import Prediction
 from .results import Result, note_result
 
-_BATCH_NOTES, _BATCH_CHARACTERS = 16, 100_000
+_BATCH_NOTES, _BATCH_CHARACTERS = 16, 30_000
 
 
 def in_batches(notes: Iterable[str], size: int = _BATCH_NOTES) -> Iterator[list[str]]:

@@ -63,7 +63,8 @@ def move_to_catalog(
     config.provenance.pop("starter", None)
     catalog = catalog.extended((code, "") for code in kept | kept_mains)
     added, added_mains = (Counter(each) for each in (counts if model.lists_codes else None, mains))
-    moved = assemble(backbone, config, catalog, model.language, kept + added, kept_mains + added_mains)
+    carried = model.counts if keep_private else ()
+    moved = assemble(backbone, config, catalog, model.language, kept + added, kept_mains + added_mains, carried)
     moved.reset_quantifier(model.config.quantifier_hidden)
     if moved.quantifier is not None:
         moved.quantifier.start()

@@ -1,7 +1,7 @@
 """An untrained model around a pretrained encoder."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,14 +71,19 @@ def assemble(
     language: Language,
     counts: Counter[Code],
     mains: Counter[Code],
+    carried: Container[Code] = (),
 ) -> ICDModel:
-    """A model with its codes and heads laid out, and its lexicon still empty."""
+    """A model with its codes and heads laid out, and its lexicon still empty. So are the synonyms of the `carried`
+    codes, which another model will supply."""
     model: ICDModel
     if isinstance(config, FourHeadedConfig):
         model, catalog = _four_headed(backbone, config, catalog, counts, mains)
     else:
         trained = sorted(counts | mains)
-        synonyms = chosen_synonyms(backbone, config, catalog, language, trained)
+        rows = [row for row, code in enumerate(trained) if code not in carried]
+        chosen = chosen_synonyms(backbone, config, catalog, language, [trained[row] for row in rows])
+        synonyms = chosen.new_zeros(len(trained), *chosen.shape[1:])
+        synonyms[rows] = chosen
         catalog = catalog if config.lexical else catalog.only(trained)
         config.num_labels = len(catalog)
         model = ChunkedMSAMForICD(config, backbone.encoder)

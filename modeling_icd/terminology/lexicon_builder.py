@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from ..catalog import Catalog
 from ..codes import Code, System
+from ..kernels import linear
 from ..language import WORD, Language, fold
 from ..lexicon import Lexicon, Source
 from ..similarity import NEIGHBOURS
@@ -117,5 +118,5 @@ def _related_words(words: list[str], vectors: torch.Tensor) -> tuple[np.ndarray,
     # All word vectors lean one way, and more so in a multilingual encoder. Without that, cosines mean the same in any.
     vectors = torch.nn.functional.normalize(vectors - vectors.mean(dim=0), dim=-1)
     vectors *= torch.tensor([len(word) > 2 and word.isalpha() for word in words])[:, None]
-    nearest = [(block @ vectors.T).topk(min(NEIGHBOURS, len(words))) for block in vectors.split(_WORDS_AT_ONCE)]
+    nearest = [linear(block, vectors).topk(min(NEIGHBOURS, len(words))) for block in vectors.split(_WORDS_AT_ONCE)]
     return torch.cat([n.indices for n in nearest]).numpy(), torch.cat([n.values for n in nearest]).numpy()
