@@ -72,9 +72,8 @@ def prevalence(
     ]
     for name, own in found.items():
         for targets, estimates, listed in zip(wanted, own, shown, strict=True):
-            values = dict(
-                zip(estimates.targets.tolist(), np.stack(estimates[1:], axis=1).round(6).tolist(), strict=True)
-            )
+            table = np.abs(np.stack(estimates[1:], axis=1).round(6))  # a zero can come with a minus sign
+            values = dict(zip(estimates.targets.tolist(), table.tolist(), strict=True))
             for target in sorted(listed.tolist(), key=lambda target: -values.get(target, [0])[0]):
                 shares = dict(zip(("prevalence", "low", "high"), values.get(target, [0.0] * 3), strict=True))
                 yield {
