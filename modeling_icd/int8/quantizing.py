@@ -53,7 +53,7 @@ def quantized(model: ICDModel, notes: Sequence[str]) -> ICDModel:
     if not model.needs_states:
         raise InputError("this model codes without its encoder, so int8 would make it no faster")
     openvino, nncf, batches = load_library("openvino"), load_library("nncf"), _sample(model, notes)
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)  # its own set_log_level would silence shared handlers too
     states, free = _States(copy.deepcopy(model.encoder).float().cpu()).eval(), torch.export.Dim.DYNAMIC
     example = torch.zeros(2, model.config.chunk_size, dtype=torch.int64)
     try:
