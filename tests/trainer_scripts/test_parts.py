@@ -70,7 +70,7 @@ def test_an_encoder_that_gains_nothing_is_not_run_and_the_card_says_so(coder, fo
 
 
 def test_a_whole_note_that_gains_nothing_leaves_no_ngrams(run, monkeypatch):
-    monkeypatch.setattr(parts, "gains_clearly", lambda *_: False)
+    monkeypatch.setattr(parts, "loss_falls_clearly", lambda *_: False)
     model = run()
     assert not any(name.startswith(("ngrams", "whole_note")) for name in model.state_dict())
     assert not any("n-grams" in kind for kind in model.private_data())
@@ -78,9 +78,9 @@ def test_a_whole_note_that_gains_nothing_leaves_no_ngrams(run, monkeypatch):
 
 def test_a_trial_that_fails_changes_no_weight_and_one_that_gains_stays(run, monkeypatch):
     tuned = {"freeze_encoder": False, "encoder_rate": 1e-3, "whole_note": False}
-    monkeypatch.setattr(parts, "gains_clearly", lambda *_: False)
+    monkeypatch.setattr(parts, "loss_falls_clearly", lambda *_: False)
     dropped = run("dropped", **tuned)
-    monkeypatch.setattr(parts, "gains_clearly", lambda *_: True)
+    monkeypatch.setattr(parts, "loss_falls_clearly", lambda *_: True)
     kept = run("kept", **tuned)
     pretrained = tiny.backbone().encoder.encoder.state_dict()
     torch.testing.assert_close(dropped.encoder.encoder.state_dict(), pretrained, atol=0, rtol=0)
@@ -93,7 +93,7 @@ def test_a_trial_that_fails_changes_no_weight_and_one_that_gains_stays(run, monk
     [([8, 8, 8, 8], True), ([9.95] * 4, False), ([2, 12, 12, 12], False), ([11, 11, 11, 11], False)],
 )
 def test_a_gain_must_be_large_and_steady(after, expected):
-    assert parts.gains_clearly(np.full(4, 10.0), np.array(after), least=0.01) == expected
+    assert parts.loss_falls_clearly(np.full(4, 10.0), np.array(after), least=0.01) == expected
 
 
 def test_it_moves_to_another_catalog_and_goes_with_the_private_data(coder):

@@ -20,6 +20,8 @@ from ..fitting.counting import Taught
 from .collator import columns_of, encounter_inputs, label_tensors, mark_evidence
 
 KEPT_BYTES = 3 * 2**30  # in memory, never on disk; notes past this are worked out again in each epoch
+_WITH_STATES = 1.5  # times as much, so that a trial of the attention has room for encoder states too
+POPULATION_NOTES = 10_000  # the most that a finished model scores, for its statistics of prevalence
 
 
 class Example(NamedTuple):
@@ -69,7 +71,7 @@ class Examples(Dataset):
         states = self.kept_states.get(row)
         if states is None:
             states = self._states(self.records[row].text)
-            if self.kept_bytes < KEPT_BYTES:
+            if self.kept_bytes < _WITH_STATES * KEPT_BYTES:
                 self.kept_states[row] = states
                 self.kept_bytes += states.states.nbytes
         return Example(self.records[row], replace(features, states=states))

@@ -61,7 +61,7 @@ def teach_notes(model: ICDModel, records: Sequence[Record], embed: Embed, base: 
     progress = tqdm(records, "Counting matches", unit="note", disable=None)
     for record, phrases in zip(progress, phrases_by_record, strict=True):
         assigned = [catalog.index[code] for code in record.codes]
-        tallies.append(_tally(lexicon, record.text, assigned, cited=[term_of[phrase] for phrase in phrases]))
+        tallies.append(tally(lexicon, record.text, assigned, cited=[term_of[phrase] for phrase in phrases]))
     statistics = model.lexical.statistics.grown(lexicon)
     statistics.add(tallies)
     model.lexical.store(lexicon, statistics)
@@ -89,7 +89,7 @@ def _cells(*columns: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray
     return np.concatenate(rows), np.repeat(np.arange(len(rows), dtype=np.int8), [len(part) for part in rows])
 
 
-def _tally(lexicon: Lexicon, text: str, assigned: list[int], cited: list[int]) -> Tally:
+def tally(lexicon: Lexicon, text: str, assigned: list[int], cited: list[int]) -> Tally:
     """One note's counts. `linking.statistics` says what each column counts."""
     mentions = find_mentions(lexicon.analyse(text))
     if not mentions.words:

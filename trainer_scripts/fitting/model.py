@@ -1,6 +1,7 @@
 """The steps that `train` and `adapt` share, in their order."""
 
 import logging
+import math
 import random
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -23,10 +24,12 @@ from ..recipe import Recipe
 from .calibration import calibrate
 from .counting import teach_notes
 from .families import choose_families
-from .parts import choose_whole_note, encoder_at_rest, has_optional_attention, start_parts, try_attention
+from .parts import PROBED_NOTES, choose_whole_note, encoder_at_rest, has_optional_attention, start_parts, try_attention
 from .quantifier import fit_quantifier, measure_population
 
 logger = logging.getLogger(__name__)
+
+_NOTES_OF_FROZEN_TRIAL = 500  # the encoder states of so many fit in memory
 
 
 def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: ICDModel | None = None) -> None:
@@ -47,7 +50,7 @@ def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: I
     model.reset_quantifier(0)
 
     with encoder_at_rest(model, keeps_attention=bool(base and base.needs_states)) if tries_attention else nullcontext():
-        report_duration(model, records, (recipe.epochs or 0) * len(recipe.stages))
+        report_duration(model, records, (recipe.epochs or 0) * len(recipe.stages), len(held_out))
         taught = teach_notes(model, records, Backbone(model.encoder, processor.tokenizer).embed, base)
         examples = Examples(model, processor, records, taught)
         validation: Examples | Subset = Subset(examples, split.held_out_rows)
@@ -61,8 +64,11 @@ def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: I
             choose_whole_note(trainer)
     if tries_attention:
         trial = replace(classifying, epochs=recipe.attention_epochs)
-        rows = training if recipe.freeze_encoder else Subset(examples, split.training_rows)
-        try_attention(RecipeTrainer(model, trial, work / "attention", rows, validation, examples.collate))
+        rows, judged_on = Subset(examples, split.training_rows), validation
+        if recipe.freeze_encoder:
+            rows = _at_most(_NOTES_OF_FROZEN_TRIAL, training)
+            judged_on = _at_most(PROBED_NOTES, validation)
+        try_attention(RecipeTrainer(model, trial, work / "attention", rows, judged_on, examples.collate))
     if is_joint:
         fit_quantifier(trainer)
         trainer = JointRecipeTrainer(model, recipe, work / "joint", training, validation, examples.collate)
@@ -86,6 +92,14 @@ def record_run(trainer: RecipeTrainer, examples: Examples) -> None:
     provenance["license"] = trainer.recipe.license or provenance.get("license", "unknown")
     provenance["data"] = data_statistics(examples)
     provenance["validation"] = trainer.validate(validation) | {"notes": len(validation)}
+
+
+def _at_most(notes: int, dataset: Examples | Subset) -> Subset:
+    """They are taken from all over it, since an archive is often sorted by date or by ward."""
+    examples, rows = (
+        (dataset.dataset, dataset.indices) if isinstance(dataset, Subset) else (dataset, range(len(dataset)))
+    )
+    return Subset(examples, rows[:: math.ceil(len(rows) / notes)])
 
 
 def _read_for_training(examples: Examples, split: Split, seed: int) -> Sequence[int]:

@@ -15,7 +15,8 @@ from modeling_icd.models.base import ICDModel
 from modeling_icd.models.msam.heads import MatcherHead
 from modeling_icd.models.msam.modeling import ChunkedMSAMForICD
 
-from ..data.examples import Examples
+from ..data.examples import Examples, records_of
+from ..loop.duration import in_words, seconds_of_trial
 from ..loop.recipe_trainer import RecipeTrainer
 from ..recipe import Recipe
 from .calibration import minimize, validation_table
@@ -27,7 +28,7 @@ _SUREST = 1e-4  # no probability counts as nearer to 0 or 1, so a code that was 
 _LEAST_GAIN_OF_WHOLE_NOTE = 0.005
 _LEAST_GAIN_OF_ATTENTION = 0.01
 _SMALL_LOSS = 1.0  # for a note; a share of less is not worth having
-_MOST_PROBED_NOTES = 200
+PROBED_NOTES = 200  # of validation; the most on which the attention over a frozen encoder is judged
 
 
 def start_parts(model: ICDModel, recipe: Recipe) -> None:
@@ -45,7 +46,7 @@ def has_optional_attention(model: ICDModel) -> bool:
     return isinstance(model, ChunkedMSAMForICD) and model.lexical is not None and isinstance(model.head, MatcherHead)
 
 
-def gains_clearly(before: np.ndarray, after: np.ndarray, least: float) -> bool:
+def loss_falls_clearly(before: np.ndarray, after: np.ndarray, least: float) -> bool:
     """Whether the notes' losses fall by at least this share, and by more than the standard error of that fall."""
     gains = before - after
     return bool(
@@ -95,7 +96,9 @@ def try_attention(trainer: RecipeTrainer) -> None:
         _record(model, "attention", promise, is_kept=False)
         _use_attention(trainer, False)
         return
-    logger.info("Trying the attention, for up to %d epochs", trainer.recipe.epochs)
+    epochs = trainer.recipe.epochs or 0
+    duration = in_words(seconds_of_trial(model, records_of(trainer.train_dataset), epochs))
+    logger.info("Trying the attention, for up to %d epochs. This will take about %s more", epochs, duration)
     trainer.train_stages()
     part = "tuning of the encoder" if was_used else "attention"
     if not _keeps(model, part, before, _note_losses(trainer), 0 if was_used else _LEAST_GAIN_OF_ATTENTION):
@@ -119,7 +122,7 @@ def _note_losses(trainer: RecipeTrainer) -> np.ndarray:
 
 
 def _keeps(model: ICDModel, part: str, before: np.ndarray, after: np.ndarray, least: float) -> bool:
-    is_kept = gains_clearly(before, after, least)
+    is_kept = loss_falls_clearly(before, after, least)
     _record(model, part, float((before - after).sum() / max(before.sum(), _SUREST)), is_kept)
     return is_kept
 
@@ -151,7 +154,7 @@ def _promise_of_attention(trainer: RecipeTrainer) -> float:
 def _logits_beside_attention(trainer: RecipeTrainer) -> Tensor:
     """Three rows: the model's logit, the attention's and the label, for each shortlisted code of each note."""
     model, validation = trainer.model.eval(), trainer.eval_dataset
-    rows = range(min(len(validation), _MOST_PROBED_NOTES))
+    rows = range(len(validation))
     parts = [torch.zeros(3, 0)]
     for row in rows[trainer.args.process_index :: trainer.args.world_size]:
         inputs = send_to_device(trainer.data_collator([validation[row]]), trainer.args.device)

@@ -20,7 +20,8 @@ _LEAST_COSINE = 0.45  # between an aligned phrase and a name of its code
 _WORD_COST = 0.03  # a longer phrase must be this much closer for each word
 _LIFT = 0.25  # an associated phrase must take its code this far from its usual share toward certainty
 _ALIGNED_NOTES = 30  # for one code; further notes seldom bring a new wording
-_NOTES_MINED_TOGETHER = 10_000  # which bounds the memory
+_MOST_ASSOCIATED = 50  # for one code; text that is copied from note to note would give it thousands
+NOTES_MINED_TOGETHER = 10_000  # which bounds the memory
 
 NotesByCode = dict[int, list[int]]  # for a code's column, the rows of records
 
@@ -54,7 +55,7 @@ def mine_phrases(
     """For each record, the phrases that it teaches. Mining is for the codes that a record gives no span for."""
     taught = []
     shared: dict[Phrase, Phrase] = {}  # one object for a phrase, however many notes teach it
-    for part in batched(records, _NOTES_MINED_TOGETHER, strict=False):
+    for part in batched(records, NOTES_MINED_TOGETHER, strict=False):
         for phrases in _mine_together(part, catalog, lexicon, vectors):
             taught.append({shared.setdefault(phrase, phrase) for phrase in phrases})
     return taught
@@ -102,7 +103,8 @@ def _associated(notes: list[_Note], coded: NotesByCode, settings: MatchingSettin
         # A code of every third note goes with any everyday word, so a phrase must also make its code likelier.
         usual_share = len(rows) / len(notes)
         makes_likelier = together / with_phrase > usual_share + _LIFT * (1 - usual_share)
-        chosen = seen[associated(together, with_phrase, len(rows), settings) & makes_likelier]
+        goes_with = associated(together, with_phrase, len(rows), settings) & makes_likelier
+        chosen = seen[goes_with][_closest(together[goes_with] / (with_phrase[goes_with] + len(rows)))]
         if not len(chosen):
             continue
         for row in rows:
@@ -112,6 +114,12 @@ def _associated(notes: list[_Note], coded: NotesByCode, settings: MatchingSettin
         for words in notes[row].runs(longest):
             for column in columns.get(hash(words), ()):
                 yield row, Phrase(column, words, Source.ASSOCIATED)
+
+
+def _closest(closeness: np.ndarray) -> np.ndarray:
+    """Whether each is among the `_MOST_ASSOCIATED` highest. Those that tie for the last places are all left out."""
+    too_low = np.sort(closeness)[:-_MOST_ASSOCIATED]
+    return closeness > too_low.max(initial=0)
 
 
 class _Meanings:

@@ -10,7 +10,7 @@ from torch.utils.data import Subset
 from modeling_icd.models.quantifier import PrevalenceMLP
 from modeling_icd.quantification import GroupProbabilities, Population
 
-from ..data.examples import Examples, records_of
+from ..data.examples import POPULATION_NOTES, Examples, records_of
 from ..data.preparation import lists_all_codes
 from ..loop.recipe_trainer import RecipeTrainer
 from .calibration import validation_table
@@ -23,7 +23,6 @@ _BATCH_SIZE = 64
 _RATE = 3e-3
 _WIDTH_AT_FULL_RATE = 32  # Adam moves every weight alike, so a wider layer needs a lower rate
 _UNSEEN_NOTES = 0.2  # a code that no validation note has starts as if this much of one had it
-_MOST_POPULATION_NOTES = 10_000
 
 
 def random_groups(notes: int, groups: int, generator: np.random.Generator) -> np.ndarray:
@@ -88,7 +87,7 @@ def measure_population(trainer: RecipeTrainer, examples: Examples) -> None:
     rows = [row for row, record in enumerate(examples.records) if lists_all_codes(record, model)]
     if not rows:
         return
-    stride = math.ceil(len(rows) / _MOST_POPULATION_NOTES)
+    stride = math.ceil(len(rows) / POPULATION_NOTES)
     sample = Subset(examples, rows[::stride])
     predictions, _ = trainer.score_notes(sample)
     scores = GroupProbabilities.collect(predictions, model.catalog)
