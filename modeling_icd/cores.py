@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,10 +20,12 @@ from typing import Any
 
 import torch
 
-from .worker import Worker
+from .worker import CAN_FORK, BaseWorker, ForkedWorker, Worker
 
 SECONDS_ALONE = 2.0  # of work before the first worker starts; each further such time doubles their number
 SECONDS_LEFT = 15.0  # of work, without which none starts; a start takes about five
+FORKED_SHARE = 0.02  # of those two times, for workers that are forked
+_PATIENCE = 60.0  # seconds of waiting for a worker, after which its task is done here
 _MOST_DOUBLINGS = 10
 _MOST_TASKS_AHEAD = 256
 _TASKS_AHEAD = 3  # for each process, so that a slow task keeps nobody waiting
@@ -70,6 +72,7 @@ def _limit(name: str) -> list[int]:
 class _Job:
     task: Any
     answer: list[Any] = field(default_factory=list)  # once there is one
+    waited: float = 0  # seconds, with nothing else to do
     is_over: threading.Event = field(default_factory=threading.Event)  # with an answer or without
 
 
@@ -77,6 +80,8 @@ class _Job:
 class _Pace:
     """How a job has gone so far."""
 
+    seconds_alone: float
+    seconds_left: float
     tasks: int = 0
     working: float = 0  # seconds spent on the tasks
     reading: float = 0  # and on waiting for them
@@ -84,43 +89,45 @@ class _Pace:
     @property
     def workers_earned(self) -> int:
         """A live feed earns none, as reading ahead of it would hold its answers back."""
-        doublings = int((self.working - self.reading) / SECONDS_ALONE)
+        doublings = int((self.working - self.reading) / self.seconds_alone)
         return 2 ** min(doublings - 1, _MOST_DOUBLINGS) if self.tasks and doublings > 0 else 0
 
     @property
     def tasks_to_pay_off(self) -> int:
         """So many must be left for new workers to be worth their start."""
-        return min(math.ceil(SECONDS_LEFT * self.tasks / self.working), _MOST_TASKS_AHEAD)
+        return min(math.ceil(self.seconds_left * self.tasks / self.working), _MOST_TASKS_AHEAD)
 
 
 class _Team:
     """Workers that take jobs from one queue, each through a thread of its own."""
 
-    def __init__(self, function: Callable[[Any], Any], processes: int) -> None:
+    def __init__(self, function: Callable[[Any], Any], processes: int, forks: bool) -> None:
         self.function = function
+        self.forks = forks
         self.most_workers = processes - 1
         self.cores = usable_cores()
-        self.threads_each = max(1, self.cores // processes)
+        self.threads_each = 1 if forks else max(1, self.cores // processes)
         self.waiting = queue.SimpleQueue[_Job | None]()
-        self.workers: list[Worker] = []
+        self.workers: list[BaseWorker] = []
         self.threads: list[threading.Thread] = []
 
     def grow(self, size: int) -> None:
         try:
             # The function comes from memory, since a model's folder may by now hold another.
-            pickled = pickle.dumps(self.function, pickle.HIGHEST_PROTOCOL)
+            pickled = b"" if self.forks else pickle.dumps(self.function, pickle.HIGHEST_PROTOCOL)
             for _ in range(size - len(self.workers)):
-                self.workers.append(Worker(self.threads_each))
+                self.workers.append(ForkedWorker(self.function) if self.forks else Worker(self.threads_each))
                 thread = threading.Thread(target=self._feed, args=(self.workers[-1], [pickled]), daemon=True)
                 thread.start()
                 self.threads.append(thread)
         except Exception:  # such as a model with a hook that cannot be pickled; the job needs no workers
             self.most_workers = len(self.workers)
 
-    def _feed(self, worker: Worker, pickled: list[bytes]) -> None:
+    def _feed(self, worker: BaseWorker, pickled: list[bytes]) -> None:
         """`pickled` is a list so that the copy of the function can be let go of."""
         with suppress(Exception):  # whatever a worker fails at, this process does, and so raises the real error
-            worker.load(pickled.pop())
+            if isinstance(worker, Worker):
+                worker.load(pickled.pop())
             while job := self.waiting.get():
                 try:
                     job.answer.append(worker.ask(job.task))
@@ -134,6 +141,9 @@ class _Team:
             job = self.waiting.get_nowait()
         except queue.Empty:
             first.is_over.wait(_SECONDS_BETWEEN_LOOKS)
+            first.waited += _SECONDS_BETWEEN_LOOKS
+            if first.waited > _PATIENCE:  # a fork may have copied a lock that another thread held
+                first.is_over.set()
             return
         assert job is not None
         try:
@@ -165,17 +175,22 @@ class _Team:
 
 
 def map_on_cores[Task, Answer](
-    function: Callable[[Task], Answer], tasks: Iterable[Task], processes: int
+    function: Callable[[Task], Answer], tasks: Iterable[Task], processes: int, may_fork: bool = False
 ) -> Iterator[Answer]:
     """`map(function, tasks)`, on up to this many processes. Answers and errors come in the same order, and only some
-    seconds' worth of tasks are read ahead. The workers end with the iterator."""
+    seconds' worth of tasks are read ahead. The workers end with the iterator.
+
+    With `may_fork`, the function must run on one thread; see `ForkedWorker`. Even a short list then gets workers.
+    """
     if processes == 1 or not sys.executable or getattr(sys, "frozen", False):  # a bundled program is no interpreter
         yield from map(function, tasks)
         return
-    team, unread = _Team(function, processes), iter(tasks)
+    team, unread = _Team(function, processes, forks=may_fork and CAN_FORK), iter(tasks)
     jobs: deque[_Job] = deque()
     reading_error: Exception | None = None
-    pace = _Pace()
+    share = FORKED_SHARE if team.forks else 1
+    # Tasks that are not all there yet may be a live feed, and it takes time to tell.
+    pace = _Pace(SECONDS_ALONE * (share if isinstance(tasks, Sized) else 1), SECONDS_LEFT * share)
     try:
         while jobs or reading_error is None:
             workers = min(pace.workers_earned, team.most_workers)

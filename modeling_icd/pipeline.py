@@ -27,19 +27,22 @@ from .text.setting import Setting, read_setting
 # A batch ends at whichever of these it reaches first.
 _BATCH_NOTES = 16
 _BATCH_CHARACTERS = 30_000
+_CHARACTERS_WITHOUT_ENCODER = 2_000  # nothing gains from a batch then, and small ones keep all cores busy to the end
 _PROCESS_BYTES = 2**30  # what a process needs beside the model's weights
 
 Scored = tuple[Result, Prediction]
 
 
-def in_batches(notes: Iterable[NoteInput], size: int = _BATCH_NOTES) -> Iterator[list[NoteInput]]:
+def in_batches(
+    notes: Iterable[NoteInput], size: int = _BATCH_NOTES, most_characters: int = _BATCH_CHARACTERS
+) -> Iterator[list[NoteInput]]:
     """Short notes share a batch, and long ones do not, so memory follows the longest note alone."""
     batch: list[NoteInput] = []
     characters = 0
     for note in notes:
         batch.append(note)
         characters += len(note.text)
-        if len(batch) >= size or characters >= _BATCH_CHARACTERS:
+        if len(batch) >= size or characters >= most_characters:
             yield batch
             batch = []
             characters = 0
@@ -143,10 +146,13 @@ class ICDCodingPipeline(Pipeline):
         _check_workers(num_workers)
         _, given, _ = self._sanitize_parameters(**options)
         options = self._forward_params | given
-        batches = in_batches(note_inputs(inputs), batch_size or self._batch_size or _BATCH_NOTES)
+        runs_encoder = self.model.needs_states
+        characters = _BATCH_CHARACTERS if runs_encoder else _CHARACTERS_WITHOUT_ENCODER
+        batches = in_batches(note_inputs(inputs), batch_size or self._batch_size or _BATCH_NOTES, characters)
         dated = self._with_warnings(batches, options.get("date"))
-        processes = 1 if is_one_note(inputs) else self._processes(num_workers)
-        return map_on_cores(partial(self._run, options=options), dated, processes)
+        processes = 1 if is_one_note(inputs) else self.processes(num_workers)
+        tasks = list(dated) if isinstance(inputs, list) else dated
+        return map_on_cores(partial(self._run, options=options), tasks, processes, may_fork=not runs_encoder)
 
     def _with_warnings(
         self, batches: Iterable[list[NoteInput]], date: datetime.date | None
@@ -157,7 +163,8 @@ class ICDCodingPipeline(Pipeline):
                 self._warn_of_edition(self.model, self.day_of(note.date or date))
             yield batch
 
-    def _processes(self, num_workers: int | None) -> int:
+    def processes(self, num_workers: int | None = None) -> int:
+        """How many may share a long job, this one among them."""
         if IS_REMOTE or self.device.type != "cpu":
             return 1
         if num_workers is None:
@@ -171,7 +178,8 @@ class ICDCodingPipeline(Pipeline):
         return list(self.postprocess(self.forward(self.preprocess(batch), **options)))
 
     def preprocess(self, notes: list[NoteInput]) -> dict[str, Any]:
-        return {"notes": notes, "tensors": self.processor(text=[note.text for note in notes])}
+        process = self.processor if self.model.needs_states else self.processor.without_tokens
+        return {"notes": notes, "tensors": process(text=[note.text for note in notes])}
 
     def forward(self, batch: dict[str, Any], **options: Any) -> dict[str, Any]:
         """Unlike the base class, this leaves the tensors on the CPU, where the model sorts the chunks and reads the

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +21,7 @@ from .text.cleaning import Cleaning
 MAX_NOTE_CHARACTERS = 1_000_000
 _SURROGATES = re.compile("[\ud800-\udfff]")  # halves of emoji, which JSON allows and tokenizers refuse
 _PIECE_CHARACTERS = 100_000
+_OPENING_CHARACTERS = 40
 _NO_CHARACTER = -1  # pads the shorter notes in `characters`
 
 
@@ -134,11 +135,22 @@ class ICDProcessor(ProcessorMixin):
         return sample["input_ids"][: inner[0]], sample["input_ids"][inner[-1] + 1 :]
 
     def __call__(self, text: str | Sequence[str], return_tensors: str = "pt") -> BatchFeature:
+        return self._inputs(text, self._tokenize, return_tensors)
+
+    def without_tokens(self, text: str | Sequence[str]) -> BatchFeature:
+        """For a model that does not run its encoder. Only a note's opening is tokenized, to show that it has words."""
+        return self._inputs(text, self._tokenize_opening, "pt")
+
+    def _inputs(self, text: str | Sequence[str], tokenize: Callable[[str], _Tokens], kind: str) -> BatchFeature:
         notes = [self.redact(note) for note in ([text] if isinstance(text, str) else text)]
         if not notes:
             raise InputError("there are no notes to process")
-        data = self._in_chunks(list(map(self._tokenize, notes))) | {"characters": _code_points(notes)}
-        return BatchFeature(data, tensor_type=return_tensors)
+        data = self._in_chunks(list(map(tokenize, notes))) | {"characters": _code_points(notes)}
+        return BatchFeature(data, tensor_type=kind)
+
+    def _tokenize_opening(self, note: str) -> _Tokens:
+        opening = self._tokenize(note[:_OPENING_CHARACTERS])
+        return opening if opening.ids else self._tokenize(note)
 
     def _tokenize(self, note: str) -> _Tokens:
         text, origins = Cleaning(**self.cleaning).for_encoder(note)

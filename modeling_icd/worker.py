@@ -1,21 +1,28 @@
 """Another process that holds a function, and calls it when asked.
 
-It is a new interpreter, and no fork, so it works alike on every system. Unlike those of `multiprocessing`, it does not
-run the program's main script again. The two processes send each other pickles through the worker's standard input and
-output, which nobody else can reach.
+The two processes send each other pickles through a pair of pipes, which nobody else can reach. Unlike those of
+`multiprocessing`, no worker runs the program's main script again.
 """
 
 import gc
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+import torch
 
 from .errors import InputError
+
+CAN_FORK = sys.platform == "linux"  # Windows cannot, and macOS's own libraries do not survive it
 
 # The garbage collector would only look through the libraries' million objects.
 _PROGRAM = f"import gc; gc.disable(); from {__name__} import serve; serve()"
@@ -26,11 +33,50 @@ class WorkerFailed(Exception):
     """It has no message, since that of its cause could quote a note."""
 
 
-class Worker:
-    """`ask` and `load` block, and take one caller at a time. Another thread may call `stop`, which makes them fail.
+class BaseWorker:
+    """`ask` blocks, and takes one caller at a time. Another thread may call `stop`, which makes it fail.
 
     A worker ends with the process that started it, even if that is killed. Ctrl-C does not reach it.
     """
+
+    requests: IO[bytes]
+    replies: IO[bytes]
+
+    @property
+    def is_running(self) -> bool:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        raise NotImplementedError
+
+    def ask(self, argument: Any) -> Any:
+        """What the function returns. Its `InputError` is raised here, and any other failure ends the worker."""
+        return self._exchange(pickle.dumps(argument, pickle.HIGHEST_PROTOCOL))
+
+    def close(self) -> None:
+        """Stop it and free its pipes, once no call is using them."""
+        self.stop()
+        self.replies.close()
+        with suppress(OSError):  # what was still to be sent has no reader
+            self.requests.close()
+
+    def _exchange(self, *messages: bytes) -> Any:
+        try:
+            for message in messages:
+                self.requests.write(len(message).to_bytes(_LENGTH_BYTES))
+                self.requests.write(message)
+            self.requests.flush()
+            answer = pickle.load(self.replies)
+        except OSError, EOFError, pickle.UnpicklingError:  # it was stopped, or ran out of memory
+            self.stop()
+            raise WorkerFailed from None
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+
+class Worker(BaseWorker):
+    """A new interpreter. It works alike on every system, and takes some seconds to start."""
 
     def __init__(self, threads: int, niceness: int = 0) -> None:
         # With -P and this path, the worker imports what this process did, and nothing else from the current folder.
@@ -46,6 +92,8 @@ class Worker:
             process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
         if niceness and sys.platform != "win32":
             os.setpriority(os.PRIO_PROCESS, self.process.pid, os.nice(0) + niceness)
 
@@ -57,34 +105,57 @@ class Worker:
         """The function for all later calls of `ask`."""
         self._exchange(b"", pickled_function)
 
-    def ask(self, argument: Any) -> Any:
-        """What the function returns. Its `InputError` is raised here, and any other failure ends the worker."""
-        return self._exchange(pickle.dumps(argument, pickle.HIGHEST_PROTOCOL))
-
     def stop(self) -> None:
         self.process.kill()
         self.process.wait()
 
-    def close(self) -> None:
-        """Stop it and free its pipes, once no call is using them."""
-        self.stop()
-        with suppress(OSError):  # what was still to be sent has no reader
-            self.process.__exit__(None, None, None)
 
-    def _exchange(self, *messages: bytes) -> Any:
-        assert self.process.stdin and self.process.stdout
+class ForkedWorker(BaseWorker):
+    """A copy of this process. It starts at once, shares the model's memory, and knows all that the model remembers.
+
+    It has one thread: the libraries' pools of threads are not copied, so the function must need none of them.
+    """
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        (its_requests, requests), (replies, its_replies) = os.pipe(), os.pipe()
+        self.requests, self.replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+        self.stopping = threading.Lock()
+        self.is_stopped = False
+        parent = os.getpid()
         try:
-            for message in messages:
-                self.process.stdin.write(len(message).to_bytes(_LENGTH_BYTES))
-                self.process.stdin.write(message)
-            self.process.stdin.flush()
-            answer = pickle.load(self.process.stdout)
-        except OSError, EOFError, pickle.UnpicklingError:  # it was stopped, or ran out of memory
-            self.stop()
-            raise WorkerFailed from None
-        if isinstance(answer, InputError):
-            raise answer
-        return answer
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of those pools
+                self.pid = os.fork()
+            if not self.pid:
+                _leave_the_parent(its_requests, its_replies)
+                _answer_all(function, its_requests, its_replies)
+        finally:
+            if os.getpid() != parent:  # whatever went wrong, the copy must not go on with the program
+                os._exit(1)
+            os.close(its_requests)
+            os.close(its_replies)
+
+    @property
+    def is_running(self) -> bool:
+        return not self.is_stopped
+
+    def stop(self) -> None:
+        with self.stopping, suppress(ProcessLookupError, ChildProcessError):  # the program may reap its children itself
+            if not self.is_stopped:
+                self.is_stopped = True
+                os.kill(self.pid, signal.SIGKILL)
+                os.waitpid(self.pid, 0)
+
+
+def _leave_the_parent(*pipes: int) -> None:
+    """Let go of its terminal, its files and its connections, so that the copy neither writes to them nor keeps them
+    open. Their numbers stay taken, since objects that hold them were copied too."""
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the program's own handler must not run twice
+    gc.freeze()
+    torch.set_num_threads(1)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for number in {int(file.name) for file in Path("/proc/self/fd").iterdir()} - {nowhere, *pipes}:
+        os.dup2(nowhere, number)
 
 
 def _listen(pipe: IO[bytes], messages: queue.SimpleQueue[bytes]) -> None:
@@ -96,18 +167,21 @@ def _listen(pipe: IO[bytes], messages: queue.SimpleQueue[bytes]) -> None:
         os._exit(0)
 
 
-def serve() -> None:
-    """The worker's program. An empty message says that the next one is a function."""
+def serve() -> NoReturn:
+    """The program of a `Worker`."""
     # Through copies, so that no library reads a message, and nothing that one prints is taken for a reply.
-    requests = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    requests, replies = os.dup(sys.stdin.fileno()), os.dup(sys.stdout.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    messages = queue.SimpleQueue[bytes]()
-    threading.Thread(target=_listen, args=(requests, messages), daemon=True).start()
     gc.freeze()
     gc.enable()
-    function: Any = None
+    _answer_all(None, requests, replies)
+
+
+def _answer_all(function: Any, requests: int, replies: int) -> NoReturn:
+    """An empty message says that the next one is a function."""
+    messages, answers = queue.SimpleQueue[bytes](), os.fdopen(replies, "wb")
+    threading.Thread(target=_listen, args=(os.fdopen(requests, "rb"), messages), daemon=True).start()
     while True:
         answer = None
         if message := messages.get():
@@ -117,5 +191,5 @@ def serve() -> None:
                 answer = error
         else:
             function = pickle.loads(messages.get())
-        pickle.dump(answer, replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()

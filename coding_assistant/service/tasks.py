@@ -17,7 +17,7 @@ class Task(NamedTuple):
 def answers(coder: ICDCodingPipeline, tasks: Sequence[Task]) -> list[Any]:
     """For each task its check, or else its result and prediction. All must have the same `top_k`."""
     found: list[Any] = []
-    scored = coder.scored([task.note for task in tasks], top_k=tasks[0].top_k)
+    scored = coder.scored([task.note for task in tasks], top_k=tasks[0].top_k, num_workers=0)
     for (note, _, assigned), (result, prediction) in zip(tasks, scored, strict=True):
         if assigned is None:
             found.append((result, prediction))

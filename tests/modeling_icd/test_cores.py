@@ -16,10 +16,11 @@ import torch
 
 from modeling_icd import InputError, cores
 from modeling_icd.cores import map_on_cores, processes_for, usable_cores
-from modeling_icd.worker import Worker
+from modeling_icd.worker import CAN_FORK, ForkedWorker, Worker
 from tests import tiny
 
 PATIENCE = 120  # seconds
+with_fork = pytest.mark.skipif(not CAN_FORK, reason="this system does not fork")
 
 
 @pytest.fixture
@@ -44,6 +45,18 @@ def workers(monkeypatch):
             self.asked += 1
             return answer
 
+    class Forked(ForkedWorker):
+        def __init__(self, function):
+            super().__init__(function)
+            self.asked, self.is_loaded = 0, threading.Event()
+            self.is_loaded.set()
+            started.append(self)
+
+        def ask(self, argument):
+            answer = super().ask(argument)
+            self.asked += 1
+            return answer
+
     def grow(team, size, grow=cores._Team.grow):
         grow(team, size)
         assert all(worker.is_loaded.wait(PATIENCE) for worker in started)
@@ -51,6 +64,7 @@ def workers(monkeypatch):
     monkeypatch.setattr(cores, "SECONDS_ALONE", 1e-3)
     monkeypatch.setattr(cores, "SECONDS_LEFT", 0)
     monkeypatch.setattr(cores, "Worker", Recorded)
+    monkeypatch.setattr(cores, "ForkedWorker", Forked)
     monkeypatch.setattr(cores._Team, "grow", grow)
     return started
 
@@ -60,7 +74,9 @@ def slowly(number):
     return number
 
 
-def test_a_pipeline_s_results_are_the_same(coder, workers):
+@pytest.mark.parametrize("runs_encoder", [True, False])
+def test_a_pipeline_s_results_are_the_same(coder, workers, runs_encoder, monkeypatch):
+    monkeypatch.setattr(coder.model.config, "skip_attention", not runs_encoder)
     notes = [{"id": number, "text": record.text} for number, record in enumerate(tiny.records(60))]
     alone = list(coder.scored(notes, batch_size=2, top_k=3, setting="findings", num_workers=0))
     assert not workers
@@ -70,6 +86,35 @@ def test_a_pipeline_s_results_are_the_same(coder, workers):
         assert np.array_equal(one.probabilities, other.probabilities) and one.suggested == other.suggested
     (worker,) = workers
     assert worker.asked and not worker.is_running
+    assert isinstance(worker, ForkedWorker) == (CAN_FORK and not runs_encoder)
+
+
+@with_fork
+def test_a_fork_writes_to_none_of_the_program_s_files_and_keeps_none_open(tmp_path):
+    reading, writing = os.pipe()
+    with (tmp_path / "results").open("w") as file:
+        file.write("once")
+        worker = ForkedWorker(lambda text: (file.write(text), file.flush()))
+        worker.ask("never")
+    os.close(writing)
+    os.set_blocking(reading, False)
+    assert os.read(reading, 1) == b"" and worker.is_running
+    os.close(reading)
+    worker.close()
+    assert (tmp_path / "results").read_text() == "once" and not psutil.pid_exists(worker.pid)
+
+
+@with_fork
+@pytest.mark.parametrize("mishap", [lambda: time.sleep(PATIENCE), sys.exit], ids=["hangs", "exits"])
+def test_a_fork_that_fails_loses_no_task(workers, monkeypatch, mishap):
+    monkeypatch.setattr(cores, "_PATIENCE", 0.3)
+    here = os.getpid()
+
+    def only_here(number):
+        return slowly(number) if os.getpid() == here else mishap()
+
+    assert list(map_on_cores(only_here, range(20), processes=2, may_fork=True)) == list(range(20))
+    assert workers and not workers[0].is_running
 
 
 def test_it_reads_only_a_little_ahead_and_goes_on_without_a_worker_that_dies(workers):
@@ -113,7 +158,8 @@ def test_a_short_job_and_a_live_feed_start_nothing(workers, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal to a process group")
 @pytest.mark.parametrize("ending", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
-def test_a_busy_worker_ends_with_its_program(ending, tmp_path):
+@pytest.mark.parametrize("may_fork", [False, True])
+def test_a_busy_worker_ends_with_its_program(ending, may_fork, tmp_path):
     busy = tmp_path / "busy"
     program = f"""
 import os, time
@@ -125,7 +171,7 @@ if os.getpid() != %d:
     while True: pass
 time.sleep(0.02)''' % os.getpid()
 try:
-    for _ in cores.map_on_cores(exec, iter(lambda: task, None), 2): pass
+    for _ in cores.map_on_cores(exec, iter(lambda: task, None), 2, {may_fork}): pass
 except KeyboardInterrupt:
     pass
 """
