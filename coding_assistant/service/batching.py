@@ -1,22 +1,22 @@
 """Whose note the model takes next.
 
-Short notes run on one thread, and those that wait at the same time share a batch. Long ones have a queue and a process
-of their own, so that they hold up no short one. In each queue, background work waits until no client does.
+Short notes run on one thread, and those that wait at the same time share a batch. If they keep waiting, the other cores
+get a process each. Long notes have a queue and a process of their own, so that they hold up no short one. In each
+queue, background work waits until no client does.
 """
 
 import asyncio
-import pickle
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from modeling_icd.assisting.checking import TOP_K, Assigned
 from modeling_icd.cores import usable_cores
 from modeling_icd.text.inputs import NoteInput
-from modeling_icd.worker import Worker
 
-from .tasks import Task, answer, answers
+from .model_process import ModelProcess
+from .tasks import Task, answers
 
 QUEUE_LENGTH = 64  # clients that may wait in a queue; any more are told to try again
 LONG_NOTE = 30_000  # characters; the starter takes over half a second for more, on one core
@@ -24,6 +24,7 @@ _BATCH_SIZE = 16
 _NICENESS = 5  # of the worker; where cores are scarce, short notes get three quarters of one
 # A long note whose client has left gets this many seconds to finish, as a new worker would take about as long to start.
 SECONDS_TO_FINISH = 5.0
+SECONDS_OF_BACKLOG = 2.0  # for which short notes must queue without a break, for one more process to start
 
 
 class Overloaded(Exception):
@@ -58,18 +59,23 @@ class _Queue:
             raise Overloaded
         job = _Job(coder, task, background, asyncio.get_running_loop().create_future())
         self.waiting.append(job)
-        if self.running is None or self.running.done():
-            self.running = asyncio.create_task(self._run_all())
+        self._wake()
         try:
             return await job.answer
         finally:
             if job in self.waiting:
                 self.waiting.remove(job)
 
+    def _wake(self) -> None:
+        if self.running is None or self.running.done():
+            self.running = asyncio.create_task(self._run_all())
+
+    def _next(self) -> _Job:
+        return min(self.waiting, key=lambda job: job.background)
+
     async def _run_all(self) -> None:
         while self.waiting:
-            first = min(self.waiting, key=lambda job: job.background)
-            self.waiting.remove(first)
+            self.waiting.remove(first := self._next())
             if not first.answer.done():
                 await self._run(first)
 
@@ -81,9 +87,62 @@ class _ShortNotes(_Queue):
     def __init__(self) -> None:
         super().__init__()
         self.thread = ThreadPoolExecutor(1, "model")
+        self.helpers: dict[ModelProcess, asyncio.Task | None] = {}  # each with what it is doing
+        self.can_grow = True
+        self.backlog = 0.0  # seconds
 
     async def _run(self, job: _Job) -> None:
-        await self._answer([job, *self._take_company(job)])
+        batch = [job, *([] if self.helpers else self._take_company(job))]
+        self._wake_helpers()
+        start = time.monotonic()
+        await self._answer(batch)
+        self.backlog = self.backlog + time.monotonic() - start if self.waiting or len(batch) > 1 else 0
+        if self.backlog > SECONDS_OF_BACKLOG and self.can_grow:
+            self.backlog = 0
+            self._grow(job.coder)
+
+    def _grow(self, coder: Any) -> None:
+        """A model that runs its encoder has every core at work as it is."""
+        if not coder.model.needs_states and len(self.helpers) + 1 < coder.processes():
+            self.helpers[ModelProcess(self.thread, threads=1)] = None
+
+    def _wake(self) -> None:
+        if self.running is not None and not self.running.done():
+            self._wake_helpers()
+        super()._wake()
+
+    def _wake_helpers(self) -> None:
+        for helper, work in self.helpers.items():
+            if self.waiting and (work is None or work.done()):
+                self.helpers[helper] = asyncio.create_task(self._help(helper))
+
+    async def _help(self, helper: ModelProcess) -> None:
+        """It takes a note only once it has that note's model, so that nobody waits for its start."""
+        while self.waiting:
+            job = self._next()
+            if helper.coder is not job.coder:
+                try:
+                    await helper.load(job.coder)
+                except Exception:  # such as for lack of memory; the service does without
+                    self.can_grow = False
+                    del self.helpers[helper]
+                    helper.close()
+                    return
+                continue
+            self.waiting.remove(job)
+            try:
+                job.succeed(await helper.ask(job.task))
+            except Exception:  # whatever it fails at, this process does, and so gives the real error
+                helper.coder = None
+                await self._answer([job])
+
+    def close(self) -> None:
+        self.can_grow = False
+        while self.helpers:
+            helper, work = self.helpers.popitem()
+            if work is not None:
+                work.cancel()
+            helper.close()
 
     def _take_company(self, first: _Job) -> list[_Job]:
         """Those that can share its batch. A batch cannot be stopped, so it holds no more text than one note may."""
@@ -119,45 +178,21 @@ class _LongNotes(_Queue):
 
     def __init__(self, model_thread: ThreadPoolExecutor) -> None:
         super().__init__()
-        self.model_thread = model_thread
-        self.thread = ThreadPoolExecutor(1, "worker")  # the only one to use the worker's pipes
-        self.worker: Worker | None = None
-        self.coder: Any = None  # the one that the worker has
+        self.process = ModelProcess(model_thread, max(1, usable_cores() // 2), _NICENESS)
 
     async def _run(self, job: _Job) -> None:
         try:
-            worker = await self._worker_with(job.coder)
+            await self.process.load(job.coder)
             if job.answer.done():
                 return
-            asking = asyncio.wrap_future(self.thread.submit(worker.ask, job.task))
+            asking = self.process.ask(job.task)
             await asyncio.wait([asking, job.answer], return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait([asking], timeout=SECONDS_TO_FINISH)
             if not asking.done():
-                self.close()
+                self.process.close()
             job.succeed(await asking)
         except Exception as error:
             job.fail(error)
-
-    async def _worker_with(self, coder: Any) -> Worker:
-        if self.worker is None or not self.worker.is_running:
-            self.close()
-            self.worker = Worker(threads=max(1, usable_cores() // 2), niceness=_NICENESS)
-        worker = self.worker
-        if self.coder is coder:
-            return worker
-        # From memory, since its folder may by now hold another model. On the model's thread, so that no note changes
-        # its caches meanwhile.
-        function = partial(answer, coder)
-        pickled = await asyncio.wrap_future(self.model_thread.submit(pickle.dumps, function, pickle.HIGHEST_PROTOCOL))
-        await asyncio.wrap_future(self.thread.submit(worker.load, pickled))
-        self.coder = coder
-        return worker
-
-    def close(self) -> None:
-        if self.worker is not None:
-            self.worker.stop()
-            self.thread.submit(self.worker.close)
-        self.worker = self.coder = None
 
 
 class Batcher:
@@ -179,7 +214,8 @@ class Batcher:
         return await self._queue_for(note).answer(coder, Task(note, TOP_K, assigned), background)
 
     def close(self) -> None:
-        self.long.close()
+        self.short.close()
+        self.long.process.close()
 
     def _queue_for(self, note: NoteInput) -> _Queue:
         return self.long if len(note.text) > LONG_NOTE else self.short

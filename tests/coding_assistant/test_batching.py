@@ -21,6 +21,8 @@ from modeling_icd import ICDCodingPipeline, load_coder
 from modeling_icd.assisting import Assigned, check
 from modeling_icd.int8 import quantized
 from modeling_icd.text.inputs import NoteInput
+from modeling_icd.worker import Worker
+from tests import tiny
 
 from .serving import running
 from .test_service import ask
@@ -50,7 +52,7 @@ class HeldCoder:
     def __init__(self):
         self.gate, self.batches = threading.Event(), []
 
-    def scored(self, notes, top_k):
+    def scored(self, notes, top_k, num_workers):
         self.batches.append([note.text for note in notes])
         self.gate.wait(PATIENCE)
         return [(note.text, None) for note in notes]
@@ -104,6 +106,45 @@ def test_a_waiting_note_is_dropped_when_its_client_leaves(coder, monkeypatch):
     assert seen == ["Runs.", "Stays."]
 
 
+@pytest.fixture
+def without_encoder(checkpoint, monkeypatch):
+    coder = load_coder(checkpoint, num_workers=1)
+    coder.model.config.skip_attention = True
+    monkeypatch.setattr(batching, "SECONDS_OF_BACKLOG", 0)
+    return coder
+
+
+def test_a_backlog_gets_another_process_whose_end_loses_no_note(without_encoder, monkeypatch):
+    coder, asked, ask_worker = without_encoder, [], Worker.ask
+    notes = [record.text for record in tiny.records(8)]
+    expected = [(200, result) for result in coder(notes, num_workers=0)]
+    monkeypatch.setattr(Worker, "ask", lambda worker, task: asked.append(worker) or ask_worker(worker, task))
+    with running(create_app(lambda: coder)) as address, ThreadPoolExecutor(len(notes)) as clients:
+
+        def workers_after_a_round():
+            assert list(clients.map(lambda note: ask(address, "/v1/advise", {"text": note}), notes)) == expected
+            return len(set(asked))
+
+        until(lambda: workers_after_a_round() == 1)
+        asked[0].stop()
+        until(lambda: workers_after_a_round() == 2)
+    assert not asked[-1].is_running
+
+
+def test_the_service_does_without_a_process_that_cannot_start(without_encoder, monkeypatch):
+    monkeypatch.setattr(Worker, "load", lambda worker, function: 1 / 0)
+    app = create_app(lambda: without_encoder)
+    with running(app) as address, ThreadPoolExecutor(8) as clients:
+
+        def has_given_up():
+            replies = clients.map(lambda note: ask(address, "/v1/advise", {"text": note}), [LONG] * 8)
+            assert {status for status, _ in replies} == {200}
+            return not app.state.batcher.short.can_grow
+
+        until(has_given_up)
+        assert not app.state.batcher.short.helpers
+
+
 def assert_copy_answers_alike(coder):
     task = Task(NoteInput(text=LONG), 5, Assigned(["I10"]))
     expected = answers(coder, [task])
@@ -126,14 +167,14 @@ def test_a_long_note_holds_up_nobody_and_is_stopped_when_its_client_leaves(check
     monkeypatch.setattr(batching, "SECONDS_TO_FINISH", 0)
     folders = iter([checkpoint, four_headed])
     app = create_app(lambda: load_coder(next(folders)))
-    queue, asked, ask_worker = app.state.batcher.long, threading.Event(), batching.Worker.ask
-    monkeypatch.setattr(batching.Worker, "ask", lambda *arguments: asked.set() or ask_worker(*arguments))
+    queue, asked, ask_worker = app.state.batcher.long, threading.Event(), Worker.ask
+    monkeypatch.setattr(Worker, "ask", lambda *arguments: asked.set() or ask_worker(*arguments))
     with running(app) as address, ThreadPoolExecutor(1) as pool:
         assert ask(address, "/v1/advise", {"text": LONG}) == (200, load_coder(checkpoint)(LONG))
-        first = queue.worker
+        first = queue.process.worker
         assert ask(address, "/v1/model/reload", {})[0] == 200
         checked = ask(address, "/v1/check", {"text": LONG, "codes": ["I10"]})
-        assert checked == (200, check(load_coder(four_headed), LONG, ["I10"])) and queue.worker is first
+        assert checked == (200, check(load_coder(four_headed), LONG, ["I10"])) and queue.process.worker is first
 
         os.kill(first.process.pid, signal.SIGSTOP)  # its next note will never end
         asked.clear()
@@ -143,5 +184,5 @@ def test_a_long_note_holds_up_nobody_and_is_stopped_when_its_client_leaves(check
             until(lambda: queue.waiting)
             assert ask(address, "/v1/advise", {"text": "Has asthma."})[0] == ask(address, "/health")[0] == 200
         assert following.result() == (200, load_coder(four_headed)(LONG)) and not first.is_running
-        second = queue.worker
+        second = queue.process.worker
     assert not second.is_running
