@@ -158,7 +158,8 @@ def _aligned(
     for column in names:
         for row in coded[column][:_ALIGNED_NOTES]:
             columns_by_row[row].append(column)
-    vectors([word for row in columns_by_row for word in notes[row].words])  # encodes them all in large batches
+    # This encodes them all in large batches.
+    vectors(list(dict.fromkeys(word for row in columns_by_row for word in notes[row].words)))
     meanings = _Meanings(lexicon, vectors)
     for row, columns in columns_by_row.items():
         note = notes[row]
