@@ -30,6 +30,7 @@ NOTES_HELP = (
     "a table with a `text` column (.csv, .tsv, .xlsx, .parquet, .jsonl, .json); or a folder"
 )
 _SYSTEMS = ("icd10", "icd10who", "icd10cm", "icd10pcs", "icd9cm", "icd9dx", "icd9proc")
+SETTINGS = ("inpatient", "outpatient", "findings")  # named here too, so that a mistake waits for no library
 # Python counts these as text encodings, but they are for host names and for its own source code.
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
@@ -168,9 +169,17 @@ def coder(arguments: Namespace) -> ICDCodingPipeline:
     return loaded
 
 
+def _setting(text: str) -> str:
+    name = text.strip().lower()
+    if name and name not in SETTINGS:
+        raise ArgumentTypeError(f"the setting {text!r} is unknown (the settings are: {', '.join(SETTINGS)})")
+    return name
+
+
 def add_setting(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--setting",
+        type=_setting,
         metavar="S",
         help="inpatient, outpatient or findings, where a record names none (default: as the note's headings show)",
     )

@@ -15,6 +15,7 @@ from datasets_scripts.in_memory import as_records
 from datasets_scripts.records import read_records
 from modeling_icd import ICDCodingPipeline, InputError, load_coder
 from modeling_icd.assisting import check
+from modeling_icd.text.setting import Setting
 from tests import tiny
 from tests.coding_assistant.test_service import ask
 
@@ -119,7 +120,6 @@ def test_an_unknown_cell_is_a_bad_row_unless_the_column_is_passed_over(icd, with
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ("--setting clinic --model nowhere", f"the setting 'clinic' is unknown {KNOWN}"),
         ("--setting-column care --no-setting-column", "not both"),
         ("--setting-column care", "no column 'care'"),
     ],
@@ -192,4 +192,5 @@ def test_a_request_wins_over_the_services_own_setting(serve, with_conventions, p
 
 def test_serve_refuses_an_unknown_setting(icd):
     status, _, err = icd("serve", "--port", 0, "--setting", "ward", "--model", "nowhere")
-    assert status == 1 and KNOWN in err
+    assert status == 2 and f"the setting 'ward' is unknown {KNOWN}" in err
+    assert list(options.SETTINGS) == list(Setting)
