@@ -27,7 +27,7 @@ _STEPS = 126  # a ceiling is a cosine in this many steps, so that it fits a byte
 _FEW_STRETCHES, _MANY_STRETCHES = 8, 32  # to find the best condition, and to find several; see `_floors`
 _ROUNDING = 1e-3  # in logits; far more than float32 loses in a bound
 _PADDING_PRIOR = -1e4  # of the rows that fill the last groups
-_ITEMS_AT_ONCE = 128
+_ITEMS_AT_ONCE = 192
 _RUNS_AT_ONCE = 128
 _REMEMBERED_CEILING_BYTES = 2**26
 _REMEMBERED_ITEMS = 2**16
@@ -110,13 +110,7 @@ class NearestConditions:
     def top(self, runs: Runs, items: Items, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The logits and the numbers of each run's likeliest conditions, best first. Both are (runs, count), and
         `count` is at most the number of conditions."""
-        used = np.unique(runs.items)
-        found = self._ceilings.get(
-            [items.names[item] for item in used.tolist()],
-            lambda rows: self._find_ceilings(items.vectors[used[rows]]),
-            _ITEMS_AT_ONCE,
-        )
-        ceilings = dict(zip(used.tolist(), found, strict=True))
+        ceilings = self.ceilings(runs, items)
         lengths = np.linalg.norm(items.vectors[:, :-1], axis=1)
 
         def search(rows: np.ndarray) -> list[bytes]:
@@ -133,6 +127,16 @@ class NearestConditions:
         answers = self._answers.setdefault(count, _Remembered(_REMEMBERED_RUNS)).get(keys, search, _RUNS_AT_ONCE)
         best = np.frombuffer(b"".join(answers), dtype=_BEST).reshape(-1, count)
         return best["logit"], best["condition"]
+
+    def ceilings(self, runs: Runs, items: Items) -> dict[int, np.ndarray]:
+        """Of each item in these runs. New ones are found faster together than a few at a time."""
+        used = np.unique(runs.items)
+        found = self._ceilings.get(
+            [items.names[item] for item in used.tolist()],
+            lambda rows: self._find_ceilings(items.vectors[used[rows]]),
+            _ITEMS_AT_ONCE,
+        )
+        return dict(zip(used.tolist(), found, strict=True))
 
     def _find_ceilings(self, vectors: np.ndarray) -> list[np.ndarray]:
         """For each item, its best cosine in each group, in `_STEPS`."""

@@ -24,6 +24,7 @@ _CLEAR_COSINE = 0.8
 _NOTHING = -1  # its row in a `PhraseIndex`
 _ROUNDING = 1e-3  # in a log-probability
 _SLACK = 0.02  # in the cosine, for each word
+_STILL_FITS = 0.5  # a cosine; see `_best_of_parts`
 _CONCLUSIONS = [SECTIONS.index(section) for section in (Section.ASSESSMENT, Section.PLAN, Section.DIAGNOSES)]
 
 
@@ -93,11 +94,11 @@ class NotePhrases:
         self._add_items()
 
         self.is_run = self._runs()
-        self.best = np.zeros((*self.is_run.shape, settings.phrase_candidates), dtype=np.int32)
-        self.log_probabilities = np.full(self.best.shape, -np.inf, dtype=np.float32)
+        self.log_best = np.full(self.is_run.shape, -np.inf, dtype=np.float32)
         self.log_total = np.full(self.is_run.shape, np.nan, dtype=np.float32)
         self.best_cosine = np.zeros(self.is_run.shape, dtype=np.float32)
-        self._score(*self._find_best(*self._worth_scoring()))
+        self.possible = self._find_best(*self._worth_scoring())  # the runs that may be matches
+        self.best, self.log_probabilities = self._score(*self.possible)
 
     def _add_items(self) -> None:
         """Items are what a run's vector is summed from: mentions, and pairs of written words. A run has those that lie
@@ -189,26 +190,56 @@ class NotePhrases:
     def _find_best(self, first: np.ndarray, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fill in `best_cosine` for these runs, and return those that may be matches. Most are not, and their other
         conditions, which take longer to find than the best one, are never asked for."""
-        top, _ = self._top(first, extra, 1)
+        opening = parts(len(first))[0]  # all but a very long note
+        self.index.nearest.ceilings(self._items_of(first[opening], (first + extra)[opening]), self.items)
+        logits = np.full(len(first), -np.inf)
+        # For each place, the best condition of the longest run so far that starts there, and of the one that ends there
+        from_start, to_end = np.full((2, len(self.is_run)), _NOTHING)
+        for rows in (np.flatnonzero(extra == each) for each in np.unique(extra)):  # the shortest first
+            starts, ends = first[rows], first[rows] + extra[rows]
+            best, is_open = self._best_of_parts(starts, ends, from_start[starts], to_end[ends])
+            top, found = self._top(starts[is_open], extra[rows[is_open]], 1)
+            logits[rows[is_open]], best[is_open] = top[:, 0], found[:, 0]
+            from_start[starts], to_end[ends] = best, best
         # Its rivals can only make the best less likely than it is beside "nothing" alone.
-        at_most = top[:, 0] - np.logaddexp(top[:, 0], self._logits_of_nothing(first, first + extra))
+        at_most = logits - np.logaddexp(logits, self._logits_of_nothing(first, first + extra))
         may_match = at_most > np.log(self.settings.least_phrase_probability) - _ROUNDING
         may_match &= self.best_cosine[first, extra] > self.settings.least_phrase_cosine
         return first[may_match], extra[may_match]
 
-    def _score(self, first: np.ndarray, extra: np.ndarray) -> None:
-        """Fill all the tables for these runs."""
-        count = min(self.best.shape[-1], len(self.index.columns))
+    def _best_of_parts(
+        self, first: np.ndarray, last: np.ndarray, of_start: np.ndarray, of_end: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the conditions that each run's start and end name, the one that fits it better, and whether the run needs
+        a search of its own. A long name is close to one of them: "fracture of the left femoral neck" to a fracture, or
+        to the femoral neck. A run that is close to neither is no match, and that condition gives its `best_cosine`."""
+        is_open = (of_start == _NOTHING) | (of_end == _NOTHING) | (last - first < 2)
+        # A pair of words can mean what neither does, as "tennis elbow" does.
+        is_open |= (last - first == 2) & (self.begins_pair[first] | self.begins_pair[last - 1])
+        known = np.flatnonzero(~is_open)
+        by_start, by_end = (self._cosines(first[known], last[known], each[known]) for each in (of_start, of_end))
+        cosines = np.maximum(by_start, by_end)
+        self.best_cosine[first[known], (last - first)[known]] = cosines
+        is_open[known] = cosines > _STILL_FITS
+        best = of_start.copy()
+        best[known] = np.where(by_start >= by_end, of_start[known], of_end[known])
+        return best, is_open
+
+    def _score(self, first: np.ndarray, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fill all the tables for these runs, and give their likeliest conditions with their log-probabilities."""
+        count = min(self.settings.phrase_candidates, len(self.index.columns))
         top, best = self._top(first, extra, count)
         # The others add next to nothing to the softmax's sum.
         total = np.logaddexp.reduce(np.column_stack([top, self._logits_of_nothing(first, first + extra)]), axis=1)
         self.log_total[first, extra] = total
-        self.best[first, extra, :count] = best
-        self.log_probabilities[first, extra, :count] = top - total[:, None]
+        self.log_best[first, extra] = top[:, 0] - total
+        return best, top - total[:, None]
 
     def _top(self, first: np.ndarray, extra: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The logits and the rows of each run's likeliest conditions. It fills in `best_cosine`."""
         last, nearest = first + extra, self.index.nearest
+        if not len(first):
+            return np.zeros((0, count), dtype=np.float32), np.zeros((0, count), dtype=np.int32)
         found = [nearest.top(self._items_of(first[part], last[part]), self.items, count) for part in parts(len(first))]
         top, best = (np.concatenate(column) for column in zip(*found, strict=True))
         self.best_cosine[first, extra] = self._cosines(first, last, best[:, 0])
@@ -228,20 +259,20 @@ class NotePhrases:
         """The runs that name a condition with no word to spare, each with its likeliest conditions. `compose` gives the
         column that a condition's becomes between a first and a last mention."""
         settings = self.settings
-        is_likely = self.log_probabilities[..., 0] > np.log(settings.least_phrase_probability)
-        first, extra = np.nonzero(is_likely & (self.best_cosine > settings.least_phrase_cosine))
+        is_likely = self.log_probabilities[:, 0] > np.log(settings.least_phrase_probability)
+        first, extra, best = (column[is_likely] for column in (*self.possible, self.best))
 
         # A short text has room for the less likely conditions too, which `top_k` shows.
         least = settings.least_rival_probability * min(len(first) / settings.phrase_words**2, 1)
-        probabilities = np.exp(self.log_probabilities[first, extra])
+        probabilities = np.exp(self.log_probabilities[is_likely])
         run, rank = np.nonzero(probabilities > least)
         is_whole_note = (first[run] == 0) & (extra[run] == len(self.is_run) - 1)
-        kept = is_whole_note | self._needs_every_word(first[run], extra[run], self.best[first[run], extra[run], rank])
+        kept = is_whole_note | self._needs_every_word(first[run], extra[run], best[run, rank])
         run, rank = run[kept], rank[kept]
         found = PhraseMatches(
             first=self.first_mention[first[run]],
             last=self.first_mention[(first + extra)[run] + 1] - 1,
-            columns=self.index.columns[self.best[first[run], extra[run], rank]],
+            columns=self.index.columns[best[run, rank]],
             probabilities=probabilities[run, rank],
         )
         kept = self._best_places(found, compose)
@@ -290,7 +321,7 @@ class NotePhrases:
         return PhraseFacts(
             cosine=cosine,
             log_probability=SHARPNESS * cosine + index.priors[conditions] - self.log_total[runs],
-            log_best=self.log_probabilities[*runs, 0],
+            log_best=self.log_best[runs],
             nothing=np.exp(to_nothing - self.log_total[runs]),
             prior=index.priors[conditions],
             gain=gain,

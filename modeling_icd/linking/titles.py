@@ -1,6 +1,8 @@
 """What a code's title says, in the parts that set it apart from its relatives."""
 
 import re
+import sys
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..text.flags import NEGATED
@@ -9,9 +11,12 @@ from ..text.titles import title_flags
 from ..text.words import split_words
 
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_CACHED_STEMS = 2**15
+_NO_WORDS = frozenset[str]()  # shared, since a model remembers many thousands of titles
 SIDES = ("right", "left", "bilateral")
 
 
+@lru_cache(_CACHED_STEMS)
 def stem(word: str) -> str:
     """Titles and notes differ in number: "finger(s)", "ankles".
 
@@ -46,11 +51,13 @@ def parse_title(title: str, language: Language) -> Title:
             clause = {other for other in range(place, len(text)) if text.clauses[other] == text.clauses[place]}
             denied |= clause - unsaid
             unsaid |= clause
-    words = tuple(word for place, word in enumerate(text.words) if text.content[place] and place not in unsaid)
+    words = tuple(
+        sys.intern(word) for place, word in enumerate(text.words) if text.content[place] and place not in unsaid
+    )
     sides = [side for side in SIDES if language.words(f"composition.{side}").intersection(words)]
     return Title(
         words=words,
-        denied=frozenset(stem(text.words[place]) for place in denied if text.content[place]),
+        denied=frozenset(stem(text.words[place]) for place in denied if text.content[place]) or _NO_WORDS,
         side=sides[0] if len(sides) == 1 else None,
         is_unspecified="unspecified" in kinds,
         is_other="other" in kinds,

@@ -137,7 +137,7 @@ class LexicalBranch(nn.Module):
             asserted, counted = matches.current, matches.current | found.denied[found.rows]
         overlaps = found.overlaps
         if self.config.billable_only:  # "migraine with aura" is no rival in "migraine without aura"
-            overlaps = overlaps[:, matches.current[overlaps[1]] >= matches.current[overlaps[0]]]
+            overlaps = overlaps.compress(matches.current[overlaps[1]] >= matches.current[overlaps[0]], axis=1)
         inputs = ScorerInputs(
             word_features=tensor(matches.word_features.select(names["word"])),
             word_weights=tensor(matches.word_weights),

@@ -186,8 +186,8 @@ class MatchScorer(nn.Module):
 def _competition(note: ScorerInputs, logits: Tensor) -> Tensor:
     """For each match: the best other match in each `Relation` to it, as a probability and as a lead over this one; how
     many other families of its chapter the note seems to have; and its own logit."""
-    one, other, relation = note.overlaps.long()
-    cells = one * len(Relation) + relation
+    one, other, relation = note.overlaps
+    cells = (one * len(Relation) + relation).long()
     best_other = _maxima(logits[other], cells, len(logits) * len(Relation), _NO_OVERLAP).view(-1, len(Relation))
 
     family, chapter, size = note.family[note.rows], note.chapter[note.rows], len(note.family)
