@@ -124,7 +124,9 @@ class Competition:
             is_link = text.words[following] in self.note.language.words("composition.with")
             if text.content[following] and not text.breaks[following] and not is_link:
                 return False
-        is_beside_link = self._has_link(whole_start, start, "with") or self._has_link(end, whole_end, "with")
+        # Nor is "pulmonary disease" one of "obstructive pulmonary disease with exacerbation".
+        is_whole_head = start <= whole_start and self._has_link(end, whole_end, "with")
+        is_beside_link = is_whole_head or self._has_link(whole_start, start, "with")
         return is_beside_link and not self._has_link(start, end, "with")
 
     def _joins_two(self, row: int) -> bool:

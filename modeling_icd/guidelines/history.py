@@ -8,6 +8,7 @@ from ..text.setting import Setting
 from .claim import PLAUSIBLE, Claim
 from .code_sets import PRIMARY_CANCERS, CodeSet, CodeTable, cm
 from .sequelae import code_sequelae
+from .unstated_harm import hold_back_unstated_harm
 from .wording import after, before, has, phrases, says
 
 HISTORY_OF = CodeTable({
@@ -76,6 +77,7 @@ _IS_OVER = Reason("I.C.21.c.4", "The condition is over, so it has a history code
 
 def code_history_and_status(claim: Claim) -> None:
     code_sequelae(claim)
+    hold_back_unstated_harm(claim)
     still_has = {HISTORY_OF.get(code) or _MINOR_HISTORY_OF.get(code) for code in claim.reported()}
     _code_what_is_over(claim, still_has)
     for code in claim.documented_in(_HISTORY_AND_STATUS):

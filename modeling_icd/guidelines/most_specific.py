@@ -100,6 +100,8 @@ _ROWS = {
     "T88.7": "T36-T50",
     "Z71.9": "A-T",
 }
+# A peptic ulcer that is "chronic or unspecified" gives way to the acute one with the same complications.
+_ROWS |= {f"{site}.{4 + kind}": f"{site}.{kind}" for site in ("K25", "K26", "K27", "K28") for kind in range(3)}
 _GIVES_WAY_TO = [(CodeSet(general), CodeSet(specific)) for general, specific in _ROWS.items()]
 _SURE_LINK = 1.0  # a logit
 _SUBSTANCE_USE = CodeSet("F10-F16 F18 F19")

@@ -5,13 +5,15 @@ from functools import lru_cache
 from ..codes.code import Code
 from ..codes.course import is_sequela
 from ..scoring.note_scores import Reason
+from ..text.flags import UNCERTAIN
 from ..text.section_kinds import Section
+from ..text.setting import Setting
 from ..text.words import Break
 from .claim import LIKELY, PLAUSIBLE, Claim
 from .code_sets import ANY_CODE, DIAGNOSES, CodeSet, cm
 from .drug_effects import ADVERSE, intent_of
 from .symptom_table import ARTHRITIS, BELONGS_TO, JOINT_SYMPTOMS, REGIONS, SYMPTOMS
-from .wording import CAUSED_BY, after, find
+from .wording import CAUSED_BY, after, around, find
 
 _MUSCULOSKELETAL = CodeSet("M")
 _SITE_WORDS = frozenset().union(*(region.title_words for region in REGIONS))
@@ -33,9 +35,24 @@ def hold_back_symptoms(claim: Claim) -> None:
             continue
         if symptom in _URINARY_TRACT and claim.is_reported(cm("N40.1")):  # its note asks for their codes
             continue
+        if _has_only_a_possible_cause(claim, symptom):
+            continue
         causes = (code for code in reported if explains(claim, code, symptom) and claim.is_reported(code))
         if cause := next(causes, None) or _stated_cause(claim, symptom):
             claim.hold_back(symptom, Reason("I.B.5", f"It is a part of {cause}, which is reported."))
+
+
+def _has_only_a_possible_cause(claim: Claim, symptom: Code) -> bool:
+    """In "cough, possible pneumonia", the cough stands for that problem, whatever else is reported (IV.H)."""
+    if claim.setting is not Setting.OUTPATIENT:
+        return False
+    assessed = (finding for finding in claim.evidence_for(symptom) if claim.is_assessed(finding.words.start))
+    for finding in assessed:
+        beside = claim.findings_at(around(claim, finding.words))
+        causes = [each for each in beside if explains(claim, each.code, symptom)]
+        if causes and all(each.flags == UNCERTAIN and not claim.is_reported(each.code) for each in causes):
+            return True
+    return False
 
 
 def _code_listed_symptoms(claim: Claim) -> None:

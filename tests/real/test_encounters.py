@@ -42,6 +42,27 @@ def test_a_visit(starter, text, codes):
     )
 
 
+@pytest.mark.parametrize(
+    ("assessment", "codes"),
+    [
+        ("Constipation. Start a laxative.", "K59.00"),
+        ("Heartburn. Try antacids.", "R12"),
+        ("Laxative abuse.", "F55.2"),
+        ("Rectal cancer, colostomy in place.", "C20 Z93.3"),
+        ("Colostomy malfunction.", "K94.03"),
+        ("Her colostomy is leaking.", "K94.03"),
+        ("Dialysis catheter in place.", "Z99.2"),
+        ("Intermittent fever.", "R50.9"),
+        ("Cough, possible pneumonia. Asthma.", "J45.909 R05.9"),
+        ("Asthma, with cough.", "J45.909"),
+        ("Chronic obstructive pulmonary disease with acute exacerbation. Gout.", "J44.1 M10.9"),
+        ("Acute duodenal ulcer with hemorrhage. The bleeding duodenal ulcer was clipped.", "K26.0"),
+    ],
+)
+def test_nothing_is_coded_that_the_note_does_not_say(starter, assessment, codes):
+    assert sorted(claim(starter(f"Assessment: {assessment}"))) == codes.split()
+
+
 PNEUMONIA = "\nHospital course: Admitted for pneumonia, treated with ceftriaxone.\nDischarge diagnoses: Pneumonia."
 
 
