@@ -1,4 +1,4 @@
-"""A stoma, a device or a remedy is no harm until the note says so (I.B.16, I.C.5.b.3).
+"""A stoma, a device or a remedy is no harm until the note says so (I.B.16, I.A.19).
 
 Its name alone is close to the titles of its complications and of its abuse, so the linker may take it for one.
 """
@@ -31,7 +31,7 @@ _MISUSE = phrases(
 )
 _WITHIN = 6  # words on either side
 _NO_COMPLICATION = Reason("I.B.16", "The note names a stoma or a device, and no complication of it.")
-_NO_ABUSE = Reason("I.C.5.b.3", "The note names a remedy, and no abuse of it.")
+_NO_ABUSE = Reason("I.A.19", "The note names a remedy, and no abuse of it.")
 
 
 def hold_back_unstated_harm(claim: Claim) -> None:
