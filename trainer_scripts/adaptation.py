@@ -78,8 +78,8 @@ def adapt(
         follow_labels(model)
         model.config.families = []  # they are tried anew on these labels
         model.config.calibration = dict(UNCALIBRATED)
-        lora_weights = _fit_with_lora(model, base, lora_config, split, recipe, folder.work)
-        if rival is not None and fit_and_compare(rival, model, split, recipe, folder.work):
+        lora_weights, trainer = _fit_with_lora(model, base, lora_config, split, recipe, folder.work)
+        if rival is not None and fit_and_compare(rival, trainer, split, recipe, folder.work):
             model, lora_weights = rival, {}
         model.config.provenance["adapted_from"] = base_description["base"] or "a local checkpoint"
         model.config.provenance["before"] = before
@@ -91,8 +91,9 @@ def adapt(
 
 def _fit_with_lora(
     model: ICDModel, base: ICDModel, lora_config: Any, split: Split, recipe: Recipe, work: Path
-) -> dict[str, torch.Tensor]:
-    """Give the model a copy of the base's encoder, train it with LoRA, merge the matrices in, and return them."""
+) -> tuple[dict[str, torch.Tensor], RecipeTrainer]:
+    """Give the model a copy of the base's encoder, train it with LoRA, and merge the matrices in. They are returned,
+    with the trainer."""
     from peft import get_peft_model, get_peft_model_state_dict
 
     model.encoder = copy.deepcopy(base.encoder).to(process().device)
@@ -102,13 +103,13 @@ def _fit_with_lora(
     wrapped = get_peft_model(model.encoder, lora_config)  # the layers are changed in place
     if recipe.freeze_encoder:
         model.encoder.requires_grad_(False)
-    fit_model(model.to(process().device), split, recipe, work, base)
+    trainer = fit_model(model.to(process().device), split, recipe, work, base)
     lora_weights = {
         name.removeprefix("base_model.model."): weight.clone()
         for name, weight in get_peft_model_state_dict(wrapped, save_embedding_layers=False).items()
     }
     model.encoder = wrapped.merge_and_unload().requires_grad_(True)
-    return lora_weights
+    return lora_weights, trainer
 
 
 def _metrics_of_base(base: ICDModel, split: Split, recipe: Recipe, work: Path) -> dict[str, float]:

@@ -1,15 +1,20 @@
 """A trained model keeps the conventions that its labels follow."""
 
+import random
+import re
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from transformers import AutoModel, TrainingArguments
 
+from datasets_scripts.records import Evidence, Record
 from modeling_icd import load_coder
 from modeling_icd.building.starter import add_conventions
 from modeling_icd.text.setting import Setting
 from tests import kidney_ward as ward
+from tests import tiny
 from tests.trainer_scripts.shortcuts import shortest_quantifier_fit
 from trainer_scripts import ICDTrainer, Recipe, adapt, evaluate, load_recipe, train
 from trainer_scripts.fitting.families import gains_clearly
@@ -98,3 +103,20 @@ def test_a_trainer_evaluates_with_the_conventions_and_trains_without_them(like_t
     assert trainer.evaluate()["eval_micro_f1"] == 1 and trainer.evaluate(as_findings)["eval_micro_f1"] == 0.5
     trainer.train()
     assert (model.config.families, model.config.reporting) == ([], {})
+
+
+def test_adapting_judges_the_labels_without_what_a_held_out_note_taught(like_the_starter, tmp_path, caplog):
+    """Each patient has a disease of their own, and one that a few others share. An honest model gets at most the
+    second right in a held-out note, which is a micro-F1 of 2/3."""
+    rng, records = random.Random(0), []
+    names = ["".join(rng.choices("bcdfgklmnprstv", k=9)) for _ in range(50)]
+    for patient, day in product(range(40), (1, 2)):
+        diseases = patient, 40 + patient % 10
+        codes = tuple(tiny.code(f"B{10 + disease}.9") for disease in diseases)
+        text = "Has {}. Has {}. Day {}.".format(*(names[disease] for disease in diseases), day)
+        evidence = (Evidence(codes[0], ((4, 13),)), Evidence(codes[1], ((19, 28),)))
+        records.append(Record(f"n{patient}-{day}", text, codes, evidence, f"p{patient}"))
+    caplog.set_level("INFO", "trainer_scripts")
+    recipe = load_recipe("adapt", {"epochs": 2, "choose_parts": False})
+    adapt(load_coder(like_the_starter).model, records, tmp_path, recipe=recipe)
+    assert 0.5 < float(re.search(r"([\d.]+) from the labels alone", caplog.text)[1]) <= 0.667

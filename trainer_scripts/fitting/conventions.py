@@ -24,7 +24,7 @@ from ..evaluation.figures import Evaluation
 from ..loop.recipe_trainer import RecipeTrainer
 from ..recipe import Recipe
 from .calibration import validation_table
-from .families import can_follow_conventions, count_codes, gains_clearly, micro_f1
+from .families import can_follow_conventions, count_codes, gains_clearly, micro_f1, validation_counts
 from .model import record_run
 from .quantifier import fit_quantifier
 from .reporting import refitted_reporting
@@ -45,7 +45,7 @@ def conventional_copy(model: ICDModel, split: Split) -> ICDModel | None:
     return rival
 
 
-def fit_and_compare(rival: ICDModel, from_labels: ICDModel, split: Split, recipe: Recipe, work: Path) -> bool:
+def fit_and_compare(rival: ICDModel, from_labels: RecipeTrainer, split: Split, recipe: Recipe, work: Path) -> bool:
     """Whether to keep the rival. A base that coded by the guidelines goes on so, unless the labels clearly win."""
     followed_before = bool(rival.config.reporting)
     if not followed_before:
@@ -53,7 +53,7 @@ def fit_and_compare(rival: ICDModel, from_labels: ICDModel, split: Split, recipe
     validation = split.validating
     training = [split.records[row] for row in split.training_rows[:_MOST_NOTES]]
     counts = _refit_if_better(rival.eval(), training, validation)
-    of_labels = _counts(from_labels, validation)
+    of_labels = validation_counts(from_labels)
     is_kept = not gains_clearly(counts, of_labels) if followed_before else micro_f1(counts) > micro_f1(of_labels)
     logger.info(
         "On validation, micro-F1 is %.3f by the guidelines and %.3f from the labels alone. The adapter takes the %s",

@@ -81,6 +81,11 @@ def gains_clearly(before: np.ndarray, after: np.ndarray) -> bool:
     return chance <= _MOST_CHANCE
 
 
+def validation_counts(trainer: RecipeTrainer) -> np.ndarray:
+    """The `count_codes` of each validation note by the finished model, without what the note's own patient taught."""
+    return _counts(trainer, range(len(trainer.eval_dataset)), [[]])[0]
+
+
 @torch.no_grad()
 def _counts(trainer: RecipeTrainer, rows: Sequence[int], choices: Sequence[Sequence[str]]) -> np.ndarray:
     """(choices of families, notes, 3). A note is scored once for all the choices. Each process takes a share."""
@@ -94,8 +99,8 @@ def _counts(trainer: RecipeTrainer, rows: Sequence[int], choices: Sequence[Seque
         (scores,) = model(**inputs, output_note_scores=True).note_scores
         given = circumstances_of(example.record)
         coded = [coder.code(scores, given) if coder else scores for coder in coders]
-        counted.append(_counts_of_note(model, example.record, coded))
-    return np.array(gather_object(counted)).transpose(1, 0, 2)
+        counted.append((row, _counts_of_note(model, example.record, coded)))
+    return np.array([counts for _, counts in sorted(gather_object(counted))]).transpose(1, 0, 2)
 
 
 def _counts_of_note(model: ICDModel, record: Record, coded: Sequence[NoteScores]) -> list[tuple[int, int, int]]:

@@ -32,10 +32,11 @@ logger = logging.getLogger(__name__)
 _NOTES_OF_FROZEN_TRIAL = 500  # the encoder states of so many fit in memory
 
 
-def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: ICDModel | None = None) -> None:
+def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: ICDModel | None = None) -> RecipeTrainer:
     """Teach the model the notes' phrases, train its weights, and fit all that comes from validation.
 
     `work` takes the checkpoints. `base` is the model that this one is adapted from, whose counts it keeps.
+    The trainer that is returned has the validation notes.
     """
     processor = model.processor
     records = as_model_reads(split.records, model, processor, recipe.max_tokens)
@@ -83,6 +84,7 @@ def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: I
     if not is_joint:
         fit_quantifier(trainer)
     record_run(trainer, examples)
+    return trainer
 
 
 def record_run(trainer: RecipeTrainer, examples: Examples) -> None:
