@@ -19,8 +19,8 @@ from modeling_icd.scoring.note_scores import NoteFeatures
 from ..fitting.counting import Taught
 from .collator import columns_of, encounter_inputs, label_tensors, mark_evidence
 
-KEPT_BYTES = 3 * 2**30  # in memory, never on disk; notes past this are worked out again in each epoch
-_WITH_STATES = 1.5  # times as much, so that a trial of the attention has room for encoder states too
+KEPT_BYTES = 2 * 2**30  # in memory, never on disk; notes past this are worked out again in each epoch
+_WITH_STATES = 1.75  # times as much, so that a trial of the attention has room for encoder states too
 POPULATION_NOTES = 10_000  # the most that a finished model scores, for its statistics of prevalence
 
 
@@ -109,6 +109,9 @@ class Examples(Dataset):
             own_mains=np.array(columns_of(mains, self.model), dtype=np.int64),
             ngram_scores=taught.ngram_scores.get(row),
         )
+        is_fitted_without = bool(taught.ngram_scores) and row not in taught.ngram_scores
+        if is_fitted_without and self.model.ngrams is not None:
+            features.ngram_scores = self.model.ngrams(self.records[row].text)
         lexical = self.model.lexical
         if lexical is not None:
             with lexical.statistics.without([taught.tallies[other] for other in patient_rows]) as statistics:

@@ -76,7 +76,7 @@ class _Targets(NamedTuple):
 
 
 def fit_ngrams(model: ICDModel, records: Sequence[Record]) -> dict[int, np.ndarray]:
-    """Store the fit in the model, and return each record's scores by its row, with its patient left out."""
+    """Store the fit in the model, and give the scores of each row that it was fitted to, with its patient left out."""
     ngrams = model.ngrams
     assert ngrams is not None
     if isinstance(model, FourHeadedForICD):
@@ -103,8 +103,7 @@ def fit_ngrams(model: ICDModel, records: Sequence[Record]) -> dict[int, np.ndarr
         left_out = old_scores.lerp(left_out, new_share)
         weights = old_weights.lerp(weights, new_share)
     ngrams.store(weights=weights.half().view(torch.int16))
-    scores = dict(zip(rows, left_out.numpy(), strict=True))
-    return {row: scores[row] if row in scores else ngrams(record.text) for row, record in enumerate(records)}
+    return dict(zip(rows, left_out.numpy(), strict=True))
 
 
 def _patients_to_fit(records: Sequence[Record], is_labelled: Callable[[Record], object]) -> list[list[int]]:

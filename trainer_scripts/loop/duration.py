@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from datasets_scripts.records import Record
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _TIMED_NOTES = 5
 _LONGEST_TIMED = 20_000  # characters of a note
-_TEACHING_SHARE = 0.5  # learning a note's phrases and counting its matches, against linking it
+_TEACHING_SHARE = 0.3  # learning a note's phrases and counting its matches, against linking it
 _STEP_FACTOR = 3  # a pass with its gradient, against one without
 _FINAL_VALIDATIONS = 12  # about as many passes choose the parts, calibrate and try the conventions
 _MINUTES_TO_SAY_HOURS = 120
@@ -54,18 +55,17 @@ def _cost_of_a_note(model: ICDModel, records: Sequence[Record]) -> _Cost:
     if not timed:
         return _Cost()
     model.eval().link(timed[0])  # the first note also pays for the tables
-    linking = encoding = scoring = size = 0.0
+    measured = []
     for text in timed:
         inputs = model.processor(text=text)
-        features, seconds = _timed(model.link, text)
-        linking += seconds
-        states, seconds = _timed(model.encode, inputs["input_ids"], inputs["attention_mask"])
+        features, linking = _timed(model.link, text)
+        states, encoding = _timed(model.encode, inputs["input_ids"], inputs["attention_mask"])
         features.states = states[0]
-        encoding += seconds
-        scoring += _timed(model, note_features=[features])[1]
-        size += features.nbytes
-    share = sum(len(record.text) for record in records) / len(records) / sum(map(len, timed))
-    return _Cost(share * linking, share * encoding, share * scoring, KEPT_BYTES / max(share * size, 1))
+        _, scoring = _timed(model, note_features=[features])
+        measured.append(np.array([linking, encoding, scoring, features.nbytes]) / len(text))
+    # The median, since one note may have had to wait for the garbage collector.
+    linking, encoding, scoring, size = np.median(measured, axis=0) * np.mean([len(record.text) for record in records])
+    return _Cost(linking, encoding, scoring, KEPT_BYTES / max(size, 1))
 
 
 def _is_tuned(model: ICDModel) -> bool:
