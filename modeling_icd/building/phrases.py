@@ -44,7 +44,8 @@ def write_phrase_encoder(encoder: PhraseEncoder, path: Path, credit: str) -> Non
 def add_phrases(model: ICDModel, backbone: Backbone, before: ICDModel | None = None) -> None:
     """Encode the model's conditions. `before` is the model that it was made from, whose encoder it keeps."""
     assert model.lexical is not None and model.lexical.phrases is not None
-    catalog, composer = model.catalog, Composer(model.catalog, model.language)
+    catalog = model.catalog
+    composer = Composer(catalog, model.language, model.lexical.lexicon.title_lines)
     has_terms = model.lexical.lexicon.first_term >= 0
     keys = {code: tokens for code, tokens in condition_tokens(composer).items() if has_terms[catalog.index[code]]}
     if not keys:

@@ -136,7 +136,8 @@ class Code(NamedTuple):
     @property
     def parent(self) -> Code | None:
         """The code one level up, or None for a category. The placeholders X and + are no level."""
-        if self == self.category:
+        is_category = len(self.text) <= len("0DT") if self.system is System.ICD10PCS else "." not in self.text
+        if is_category:
             return None
         text = self.text[:-1]
         if len(self.text) == len("W19.XXXA"):

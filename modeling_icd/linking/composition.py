@@ -43,11 +43,15 @@ def _opening(code: Code) -> str:
 
 class Composer:
     """A *condition* is a code with no side and no seventh character of episode, and with no further choice beneath it.
-    It stands for all the codes that differ from it in only those."""
+    It stands for all the codes that differ from it in only those.
 
-    def __init__(self, catalog: Catalog, language: Language) -> None:
+    `title_lines` are from the method of that name. A few notes need thousands of titles, which are slow to parse.
+    """
+
+    def __init__(self, catalog: Catalog, language: Language, title_lines: Sequence[str] = ()) -> None:
         self.catalog = catalog
         self.language = language
+        self._title_lines = title_lines
         self.default_words = frozenset(map(stem, language.words("composition.defaults")))
         self.idle_words = frozenset(map(stem, language.words("composition.idle") | language.words("titles.vague")))
         self.side_words = frozenset().union(*(language.words(f"composition.{side}") for side in SIDES))
@@ -88,11 +92,17 @@ class Composer:
         return next((ancestor for ancestor in code.ancestors if ancestor in self.catalog), None)
 
     def _title(self, code: Code) -> Title:
+        if self._title_lines and (line := self._title_lines[self.catalog.index[code]]):
+            return Title.of_line(line)
         return parse_title(self.catalog.title(code), self.language)
+
+    def title_lines(self) -> list[str]:
+        """One for each column. That of an episode of care is empty: they are half of the codes, and seldom read."""
+        return ["" if self.is_episode(code) else self.title(code).as_line() for code in self.catalog]
 
     def _needs(self, code: Code) -> frozenset[str]:
         """The stems that a note must say for this code, its side aside."""
-        return frozenset(stem(word) for word in self.title(code).words if word not in self.side_words) - self.idle_words
+        return frozenset(map(stem, set(self.title(code).words) - self.side_words)) - self.idle_words
 
     def is_episode(self, code: Code) -> bool:
         """Whether its seventh character is an episode of care. Others, such as a stage, are ordinary details."""
@@ -151,6 +161,8 @@ class Composer:
             ]
         denied = title.denied - self.default_words
         fits = [each for each in fits if self.title(each).denied - self.default_words == denied]
+        if len(fits) == 1:
+            return fits[0]
         return max(fits, key=lambda other: len(set(other.ancestors) & set(code.ancestors)), default=code)
 
     def _after_side(self, code: Code) -> set[str]:
@@ -175,8 +187,8 @@ class Composer:
 
     def _vocabulary(self, category: Code) -> frozenset[str]:
         """The stems in the titles of a category."""
-        words = {stem(word) for leaf in self._leaves(category) for word in self.title(leaf).words}
-        return frozenset(words - self.side_words)
+        words = {word for leaf in self._leaves(category) for word in self.title(leaf).words}
+        return frozenset(map(stem, words)) - self.side_words
 
     def _has_episodes(self, category: Code) -> bool:
         return any(self._children(leaf) for leaf in self._leaves(category))

@@ -1,5 +1,6 @@
 """The terms that the lexical branch looks for: every title, synonym and learned phrase, as words of one vocabulary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -57,7 +58,7 @@ class Lexicon:
     vocabulary: list[str]
     # For each word
     idf: np.ndarray  # over the families of codes, so that seventh characters do not skew it
-    vectors: np.ndarray  # from the encoder, which read the word alone
+    vectors: np.ndarray  # from the encoder, which read the word alone; in float16 once they have been stored
     related: np.ndarray  # the words whose vectors are nearest
     relatedness: np.ndarray  # and their cosines
     # For each term
@@ -75,6 +76,7 @@ class Lexicon:
     parent: np.ndarray  # the nearest ancestor in the catalog, or -1
     complete: np.ndarray
     depth: np.ndarray  # characters past the category
+    title_lines: Sequence[str] = ()  # see `Composer`, which gives the same without them
 
     @cached_property
     def similarity(self) -> WordSimilarity:

@@ -35,6 +35,26 @@ class Title(NamedTuple):
     is_unspecified: bool
     is_other: bool
 
+    def as_line(self) -> str:
+        """As a checkpoint stores it.
+
+        >>> Title(("left", "migraine"), frozenset({"aura"}), "left", False, True).as_line()
+        'left migraine|aura|left||other'
+        """
+        kinds = ("unspecified" if self.is_unspecified else "", "other" if self.is_other else "")
+        return "|".join([" ".join(self.words), " ".join(sorted(self.denied)), self.side or "", *kinds])
+
+    @classmethod
+    def of_line(cls, line: str) -> Title:
+        words, denied, side, unspecified, other = line.split("|")
+        return cls(
+            tuple(map(sys.intern, words.split())),
+            frozenset(denied.split()) if denied else _NO_WORDS,
+            sys.intern(side) or None,
+            bool(unspecified),
+            bool(other),
+        )
+
 
 def parse_title(title: str, language: Language) -> Title:
     text = split_words(_BRACKETS.sub(" ", title), language)

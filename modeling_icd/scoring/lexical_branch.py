@@ -58,20 +58,22 @@ class LexicalBranch(nn.Module):
         for name, dtype in _LEXICON_TABLES.items():
             array = getattr(lexicon, name)
             arrays[name] = array.astype(np.float16).view(np.int16) if dtype == _FLOAT16_BITS else array
-        strings = pack({"vocabulary": lexicon.vocabulary})
+        strings = pack({"vocabulary": lexicon.vocabulary, "title_lines": lexicon.title_lines})
         self.tables.store(strings=strings, **{name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def _array(self, name: str) -> Any:
         stored = self.tables[name].cpu().numpy()
         if self.tables[name].dtype == _FLOAT16_BITS:
-            return stored.view(np.float16).astype(np.float32)
+            # The word vectors are large, and coding reads few of them or none.
+            return stored.view(np.float16) if name == "vectors" else stored.view(np.float16).astype(np.float32)
         return stored.astype(np.int64) if stored.dtype == np.int32 else stored
 
     def _read_lexicon(self) -> Lexicon:
         strings = unpack(self.tables["strings"])
         arrays = {name: self._array(name) for name in _LEXICON_TABLES}
         assert self.config.language is not None
-        return Lexicon(Language(self.config.language), self.settings, strings["vocabulary"], **arrays)
+        language, title_lines = Language(self.config.language), strings.get("title_lines", ())
+        return Lexicon(language, self.settings, strings["vocabulary"], **arrays, title_lines=title_lines)
 
     def _read_statistics(self) -> TermStatistics:
         return TermStatistics(*(self._array(name).astype(np.float32) for name in _COUNT_TABLES))
@@ -108,8 +110,8 @@ class LexicalBranch(nn.Module):
         best_matches = by_code[np.searchsorted(matches.codes[by_code], found.codes)]
         entries, begins = lexicon.entries(matches.terms[best_matches])
         sums = embedding_bag(
-            torch.from_numpy(lexicon.words[entries]),
-            torch.from_numpy(lexicon.vectors),
+            torch.arange(len(entries)),
+            torch.from_numpy(lexicon.vectors[lexicon.words[entries]]).float(),
             torch.from_numpy(begins),
             mode="sum",
             per_sample_weights=torch.from_numpy(lexicon.weights[entries]),

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 from ..codes.catalog import Catalog
 from ..codes.code import Code, System
 from ..encoding.kernels import linear
+from ..linking.composition import Composer
 from ..linking.lexicon import Lexicon, Source
 from ..linking.settings import MatchingSettings
 from ..text.language import Language
@@ -63,6 +64,7 @@ def build_lexicon(
         parent=np.array([next((catalog.index[up] for up in code.ancestors if up in catalog), -1) for code in catalog]),
         complete=np.array([catalog.is_complete(code) for code in catalog]),
         depth=np.array([len(code.text.removeprefix(code.category.text).lstrip(".")) for code in catalog], np.uint8),
+        title_lines=Composer(catalog, language).title_lines(),
     )
     progress = tqdm(catalog_terms(catalog, language), "Reading the catalog", len(catalog), unit="code", disable=None)
     terms = [(catalog.index[code], term) for code, found in progress for term in found]
@@ -88,7 +90,7 @@ def with_terms(lexicon: Lexicon, terms: Sequence[tuple[int, Term]], word_vectors
 
     vocabulary = list(ids)
     new_vectors = word_vectors(vocabulary[len(lexicon.vocabulary) :])
-    vectors = np.concatenate([part for part in (lexicon.vectors, new_vectors) if len(part)])
+    vectors = np.concatenate([part for part in (lexicon.vectors, new_vectors) if len(part)], dtype=np.float32)
     related, relatedness = _related_words(vocabulary, torch.from_numpy(vectors), lexicon.settings.neighbours)
     return replace(
         lexicon,

@@ -107,6 +107,14 @@ def test_a_title_is_parsed():
     assert "swelling" in title.denied and not title.is_unspecified
 
 
+def test_stored_titles_are_those_that_parsing_gives(composer):
+    catalog = composer.catalog.only(composer.catalog.codes[::40])
+    stored = Composer(catalog, composer.language, Composer(catalog, composer.language).title_lines())
+    titles = [stored.title(each) for each in catalog]
+    assert titles == [parse_title(catalog.title(each), composer.language) for each in catalog]
+    assert {title.side for title in titles} == {None, *SIDES} and any(title.denied for title in titles)
+
+
 @pytest.mark.parametrize(
     ("title", "said", "denied"),
     [

@@ -128,7 +128,7 @@ class _Meanings:
     def __init__(self, lexicon: Lexicon, vectors: WordVectors) -> None:
         self.lexicon = lexicon
         self.vectors = vectors
-        self.centre = lexicon.vectors.mean(axis=0)
+        self.centre = lexicon.vectors.mean(axis=0, dtype=np.float32)
         self.idf = dict(zip(lexicon.vocabulary, lexicon.idf.tolist(), strict=True))
         self.usual_idf = float(np.median(lexicon.idf))
 
