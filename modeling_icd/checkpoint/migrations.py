@@ -13,6 +13,7 @@ from .remote_code import subpackage
 
 FORMAT_VERSION = 2
 RENAMED_TENSORS = {"vocabulary.": "texts."}  # from the start of a name in format 1 to that in format 2
+_LATER_MATCHING = {"part_cosine": 0.5, "composed_cosine": 0.45}  # what holds for a checkpoint that does not name them
 
 
 def migrated_settings(stored: dict[str, Any]) -> dict[str, Any]:
@@ -23,7 +24,8 @@ def migrated_settings(stored: dict[str, Any]) -> dict[str, Any]:
             f"the checkpoint has format version {version}, and this modeling-icd reads up to {FORMAT_VERSION}; "
             "upgrade the package"
         )
-    return _from_format_1(stored) if version == 1 else stored
+    settings = _from_format_1(stored) if version == 1 else stored
+    return settings | {"matching": _LATER_MATCHING | settings["matching"]} if "matching" in settings else settings
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

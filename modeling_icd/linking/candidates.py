@@ -24,7 +24,6 @@ from .statistics import MATCHED, RIGHT, TermStatistics
 
 _CACHED_WORDS = 2**16
 _LEAST_PROMISING_LOG = -4.0  # of the phrase encoder's probability
-_LEAST_PROMISING_COSINE = 0.45  # below this, a term only shares a word with the note
 _SAID_IN_FULL = 0.9  # a term's coverage
 
 
@@ -59,7 +58,7 @@ class Linker:
     billable_only: bool = False
 
     def __post_init__(self) -> None:
-        self.composer = Composer(self.catalog, self.lexicon.language)
+        self.composer = Composer(self.catalog, self.lexicon.language, self.lexicon.title_lines)
         self._corrected = lru_cache(_CACHED_WORDS)(self._correct)
 
     @cached_property
@@ -125,8 +124,10 @@ class Linker:
         if not (facts.from_phrase or self.billable_only):
             return matches
         codes, twins, spans = matches.codes.copy(), matches.twins.copy(), matches.spans.copy()
-        is_promising = matches.certainty > (0 if facts.from_phrase else self.lexicon.settings.composed_coverage)
-        is_promising &= facts.from_phrase | (facts.phrase.length == 0) | (facts.phrase.cosine > _LEAST_PROMISING_COSINE)
+        settings = self.lexicon.settings
+        is_promising = matches.certainty > (0 if facts.from_phrase else settings.composed_coverage)
+        if not facts.from_phrase:
+            is_promising &= (facts.phrase.length == 0) | (facts.phrase.cosine > settings.composed_cosine)
         is_promising |= (facts.phrase.length > 0) & (facts.phrase.log_probability > _LEAST_PROMISING_LOG)
         rows = np.flatnonzero(self.lexicon.source[matches.terms] < Source.EVIDENCE)
         table = np.column_stack([codes, facts.first, facts.last, spans])

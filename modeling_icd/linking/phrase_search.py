@@ -24,7 +24,6 @@ _CLEAR_COSINE = 0.8
 _NOTHING = -1  # its row in a `PhraseIndex`
 _ROUNDING = 1e-3  # in a log-probability
 _SLACK = 0.02  # in the cosine, for each word
-_STILL_FITS = 0.5  # a cosine; see `_best_of_parts`
 _CONCLUSIONS = [SECTIONS.index(section) for section in (Section.ASSESSMENT, Section.PLAN, Section.DIAGNOSES)]
 
 
@@ -220,7 +219,7 @@ class NotePhrases:
         by_start, by_end = (self._cosines(first[known], last[known], each[known]) for each in (of_start, of_end))
         cosines = np.maximum(by_start, by_end)
         self.best_cosine[first[known], (last - first)[known]] = cosines
-        is_open[known] = cosines > _STILL_FITS
+        is_open[known] = cosines > self.settings.part_cosine
         best = of_start.copy()
         best[known] = np.where(by_start >= by_end, of_start[known], of_end[known])
         return best, is_open

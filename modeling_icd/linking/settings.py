@@ -70,6 +70,7 @@ class MatchingSettings:
     phrase_words: int = 7  # the longest run of words that it reads
     everyday_word_cosine: float = 0.5  # no run starts or ends with a word that is this like "nothing"
     everyday_run_cosine: float = 0.3  # and none is as like it as this
+    part_cosine: float = 0.5  # a long run is searched only if it is this like the condition of its start or its end
     least_phrase_cosine: float = 0.4  # a run is a match if its best condition has this cosine
     least_phrase_probability: float = 0.1  # and this probability
     least_phrase_gain: float = 0.01  # that each word at its ends must add to the cosine
@@ -77,6 +78,7 @@ class MatchingSettings:
     least_rival_probability: float = 0.04  # of those after the best
     most_phrase_places: int = 6  # matches of one condition
     composed_coverage: float = 0.5  # from this, a term's code is completed from the words around it, and not by default
+    composed_cosine: float = 0.45  # and from this; below it, a term only shares a word with the note
 
     # When a phrase of the training notes goes with a code
     associated_notes: int = 3

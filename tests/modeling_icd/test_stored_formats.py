@@ -13,6 +13,7 @@ import safetensors
 from datasets_scripts.decisions import Decisions
 from modeling_icd import InputError, load_coder
 from modeling_icd.building import move_to_catalog
+from modeling_icd.checkpoint.migrations import migrated_settings
 from modeling_icd.linking import features
 from modeling_icd.linking.settings import MatchingSettings
 
@@ -71,6 +72,11 @@ def test_retuning_a_setting_changes_only_new_models(stored, monkeypatch):
     monkeypatch.setattr(MatchingSettings.__init__, "__defaults__", retuned)
     assert MatchingSettings.of({}).best_inexact == 0.5
     assert [probabilities(load_coder(folder).model) for folder in stored] == before
+
+
+def test_a_stored_config_takes_no_matching_setting_from_today_s_defaults():
+    stored = json.loads((FOLDER.with_name("format_2") / "msam" / "config.json").read_text("utf-8"))
+    assert migrated_settings(stored)["matching"].keys() == vars(MatchingSettings()).keys()
 
 
 def test_a_feature_of_a_later_release_is_refused_by_name(stored):
