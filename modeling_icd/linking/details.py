@@ -1,6 +1,5 @@
 """What the words around a match add to its condition: a side, a site, a type, a stage, an episode of care."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from .titles import SIDES, stem
 _SIDE_BEFORE = 4  # words before a match within which a side is taken to be its own
 _OPEN_BEFORE = 2
 _MOST_AROUND = 12  # mentions on either side
+_REMEMBERED_DETAILS = 2**12  # more than all but a very long note has
 
 
 class Composed(NamedTuple):
@@ -30,26 +30,32 @@ class DetailReader:
     def __init__(self, mentions: Mentions, composer: Composer) -> None:
         self.composer = composer
         self.stems = [stem(word) for word in mentions.words]
-        self.places = mentions.first.tolist()
-        self.last_places = mentions.last.tolist()
-        self.starts = mentions.start.tolist()
-        self.ends = mentions.end.tolist()
-        self.clauses = mentions.clause.tolist()
+        # A memoryview gives plain numbers as fast as a list does, and takes no memory for them.
+        self.places = memoryview(mentions.first)
+        self.last_places = memoryview(mentions.last)
+        self.starts = memoryview(mentions.start)
+        self.ends = memoryview(mentions.end)
+        self.clauses = memoryview(mentions.clause)
         # A word that has its prefix in it, such as "nondisplaced", is a detail as it stands.
         prefixes = tuple(composer.language.words("grammar.prefixes"))
         has_prefix = np.array([word.startswith(prefixes) for word in mentions.words], dtype=bool)
         self.flags = np.where(has_prefix, mentions.flags & ~PREFIXED, mentions.flags).tolist()
         self.sides = mentions.side.tolist()
         self.rewritten = mentions.rewritten.tolist()
-        self.sentence_first = np.searchsorted(mentions.sentence, mentions.sentence).tolist()
-        self.sentence_end = np.searchsorted(mentions.sentence, mentions.sentence, "right").tolist()
-        self._read = cache(self._read_details)
+        self.sentence_first = memoryview(np.searchsorted(mentions.sentence, mentions.sentence))
+        self.sentence_end = memoryview(np.searchsorted(mentions.sentence, mentions.sentence, "right"))
+        self._details: dict[tuple[int, int, Code], tuple[Details, list[int], list[int]]] = {}
 
     def composed(self, column: int, first: int, last: int, start: int, end: int) -> Composed:
         """For a match of this code, from its first mention to its last, with these character offsets."""
         composer, catalog = self.composer, self.composer.catalog
         code = catalog.codes[column]
-        details, beside, side_mentions = self._read(first, last, code.category)
+        place = first, last, code.category
+        if place not in self._details:
+            if len(self._details) == _REMEMBERED_DETAILS:
+                self._details.clear()
+            self._details[place] = self._read_details(*place)
+        details, beside, side_mentions = self._details[place]
         codes = composer.compose(code, details)
         needed = composer.needs(codes[0])
         denied = composer.title(codes[0]).denied & details.denied

@@ -18,7 +18,6 @@ import numpy as np
 import torch
 from torch.nn.functional import embedding_bag
 
-from ..encoding.kernels import linear
 from .lexicon import ranges
 from .phrase_encoder import LEAST_LENGTH, SHARPNESS, unit
 
@@ -140,10 +139,12 @@ class NearestConditions:
 
     def _find_ceilings(self, vectors: np.ndarray) -> list[np.ndarray]:
         """For each item, its best cosine in each group, in `_STEPS`."""
-        directions = np.pad(_STEPS * unit(vectors), ((0, 0), (0, 1)))  # the prior has a bound of its own
-        cosines = linear(self.keys, torch.from_numpy(directions))
-        by_group = cosines.unflatten(0, (-1, _GROUP)).amax(dim=1).ceil_().numpy().astype(np.int8)
-        return [column.copy() for column in by_group.T]
+        directions = torch.from_numpy(_STEPS * unit(vectors))
+        # One member of every group at a time, since a table of all conditions would not fit the processor's cache.
+        best = directions @ self.keys[::_GROUP, :-1].T
+        for member in range(1, _GROUP):
+            torch.maximum(best, directions @ self.keys[member::_GROUP, :-1].T, out=best)
+        return [row.astype(np.int8) for row in best.ceil_().numpy()]
 
     def _bounds(self, runs: Runs, ceilings: dict[int, np.ndarray], weights: np.ndarray) -> np.ndarray:
         """(runs, groups): no condition of the group has a higher logit."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .lexicon import Lexicon, ranges
+from .lexicon import Lexicon, parts, ranges
 
 
 class Relation(IntEnum):
@@ -34,29 +34,47 @@ def _pairs_within(groups: np.ndarray, members: np.ndarray, size: int) -> np.ndar
     groups, members = groups[order], members[order]
     first = np.searchsorted(groups, groups)
     end = np.searchsorted(groups, groups, "right")
-    return np.repeat(members * size, end - first) + members[ranges(first, end)]
+    pairs = members[ranges(first, end)]
+    pairs += np.repeat(members * size, end - first)
+    return pairs
 
 
 def find_overlaps(lexicon: Lexicon, codes: np.ndarray, words: MatchedWords) -> np.ndarray:
     """From each match's code, (3, pairs): a match, another, and their `Relation`. A pair may have several."""
-    size, family = len(codes), lexicon.family[codes]
-    if not size:
+    if not len(codes):
         return np.zeros((3, 0), dtype=np.int32)
+    pairs, word_counts = _related_pairs(lexicon.family[codes], words), np.bincount(words.matches)
+    found = [_relations(lexicon, codes, word_counts, *pairs[:, part]) for part in parts(pairs.shape[1])]
+    return np.concatenate(found, axis=1)
+
+
+def _related_pairs(family: np.ndarray, words: MatchedWords) -> np.ndarray:
+    """(3, pairs): two matches that share a word or a family, and the number of words that they share."""
+    size = len(family)
+    # The narrower type halves the memory that a very long note needs.
+    numbers = np.arange(size, dtype=np.int32 if 2 * size**2 < 2**31 else np.int64)
     # One sort finds both kinds of pair: the lowest bit is 1 for a shared word, and 0 for a shared family.
     links: np.ndarray = np.concatenate(
-        [2 * _pairs_within(words.places, words.matches, size) + 1, 2 * _pairs_within(family, np.arange(size), size)],
-        dtype=np.int32 if 2 * size**2 < 2**31 else np.int64,
+        [2 * _pairs_within(words.places, numbers[words.matches], size) + 1, 2 * _pairs_within(family, numbers, size)]
     )
     links.sort()
     firsts = np.flatnonzero(np.diff(links >> 1, prepend=-1))
-    one, other = (each.astype(np.int32, copy=False) for each in np.divmod(links[firsts] >> 1, size))
     shared_words = np.add.reduceat(links & 1, firsts, dtype=np.int32)
+    return np.stack([*np.divmod(links[firsts] >> 1, size), shared_words], dtype=np.int32)
 
-    word_counts = np.bincount(words.matches)
+
+def _relations(
+    lexicon: Lexicon,
+    codes: np.ndarray,
+    word_counts: np.ndarray,
+    one: np.ndarray,
+    other: np.ndarray,
+    shared_words: np.ndarray,
+) -> np.ndarray:
     inside_other = shared_words == word_counts[one]
     holds_other = shared_words == word_counts[other]
     other_code = codes[one] != codes[other]
-    same_family = family[one] == family[other]
+    same_family = lexicon.family[codes[one]] == lexicon.family[codes[other]]
     is_parent = lexicon.parent[codes[one]] == codes[other]
     is_child = lexicon.parent[codes[other]] == codes[one]
     holds = {

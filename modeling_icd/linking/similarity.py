@@ -1,5 +1,6 @@
 """Which words of the terminology a note's word may stand for, by spelling and by meaning."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,6 +11,7 @@ import numpy as np
 from .settings import MatchingSettings
 
 _CACHED_WORDS = 2**17
+_EMPTY_SLOT = (0, 0.0, 0.0, 0.0)
 _PREFIX_LENGTHS = (4, 5, 6, 7)
 # Languages, and writers, spell medicine's Greek and Latin roots differently: haemorrhage, hemorragia.
 _SOUNDS = {
@@ -67,8 +69,8 @@ class WordSimilarity:
             for gram in _grams(word):
                 words_with.setdefault(gram, []).append(number)
         self.words_with = {gram: np.array(words) for gram, words in words_with.items()}
-        self.highest_idf = float(np.log(len(vocabulary) + 1.0))
-        self.idf = {gram: self.highest_idf - float(np.log(len(words))) for gram, words in words_with.items()}
+        self.highest_idf = math.log(len(vocabulary) + 1)
+        self.idf = {gram: self.highest_idf - math.log(len(words)) for gram, words in words_with.items()}
         self.norms = np.sqrt(self._shared_weight(list(words_with)))
         self._neighbours_of = lru_cache(maxsize=_CACHED_WORDS)(self._search)
 
@@ -89,8 +91,9 @@ class WordSimilarity:
 
     def _spelling_cosines(self, word: str) -> np.ndarray:
         grams = _grams(word)
-        norm = np.sqrt(sum(self.idf.get(gram, self.highest_idf) for gram in grams))
-        return self._shared_weight(grams) / (self.norms * norm)
+        cosines = self._shared_weight(grams)
+        cosines /= self.norms * math.sqrt(sum(self.idf.get(gram, self.highest_idf) for gram in grams))
+        return cosines
 
     def _meaning_cosines(self, word: str, spelling: np.ndarray) -> dict[int, float]:
         """A word outside the vocabulary borrows the meaning of the one that it is spelled most like."""
@@ -98,31 +101,31 @@ class WordSimilarity:
         if spelling[nearest] <= self.settings.borrowing_spelling:
             return {}
         trust = 1.0 if word in self.ids else self.settings.borrowed_meaning
-        cosines = dict(zip(self.related[nearest].tolist(), trust * self.relatedness[nearest], strict=True))
+        cosines = dict(zip(self.related[nearest].tolist(), (trust * self.relatedness[nearest]).tolist(), strict=True))
         return cosines | {nearest: trust}
 
     def _search(self, word: str) -> np.ndarray:
         """One word's part of `Neighbours`, as one (4, neighbours) array."""
-        settings = self.settings
+        settings, own_id = self.settings, self.ids.get(word)
         spellings = self._spelling_cosines(word)
         meanings = self._meaning_cosines(word, spellings)
-        ids = np.flatnonzero(spellings > settings.least_spelling)
-        if meanings:
-            ids = np.union1d(ids, [other for other, cosine in meanings.items() if cosine > settings.least_meaning])
-        spelling = spellings[ids]
-        meaning = np.array([meanings.get(other, 0.0) for other in ids.tolist()])
+        ids = {other for other, cosine in meanings.items() if cosine > settings.least_meaning}
+        ids.update(np.flatnonzero(spellings > settings.least_spelling).tolist())
+        rows = []
+        for other in sorted(ids):
+            spelling, meaning = spellings.item(other), meanings.get(other, 0.0)
+            rows.append((other, spelling, meaning, 1.0 if other == own_id else self._similarity(spelling, meaning)))
+        rows.sort(key=lambda row: -row[-1])
+        rows += [_EMPTY_SLOT] * settings.neighbours
+        return np.array(rows[: settings.neighbours], dtype=np.float32).T
 
+    def _similarity(self, spelling: float, meaning: float) -> float:
+        settings = self.settings
         by_spelling = _ramp(spelling, settings.spelling_for_none, settings.spelling_for_all)
         by_meaning = settings.meaning_weight * _ramp(meaning, settings.meaning_for_none, 1)
-        by_either = 1 - (1 - by_spelling) * (1 - by_meaning)
-        similarity = np.where(ids == self.ids.get(word), 1.0, settings.best_inexact * by_either)
-
-        best = np.argsort(-similarity, kind="stable")[: settings.neighbours]
-        found = np.zeros((4, settings.neighbours), dtype=np.float32)
-        found[:, : len(best)] = ids[best], spelling[best], meaning[best], similarity[best]
-        return found
+        return settings.best_inexact * (1 - (1 - by_spelling) * (1 - by_meaning))
 
 
-def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+def _ramp(value: float, low: float, high: float) -> float:
     """0 up to `low`, 1 from `high` on, and a straight line between."""
-    return np.minimum(np.maximum((values - low) / (high - low), 0), 1)
+    return min(max((value - low) / (high - low), 0), 1)

@@ -19,6 +19,7 @@ _FIRST_BIAS = -4.0  # most matches are wrong
 _FIRST_DENIAL = -2.5  # until labels say otherwise, "no fever" is no fever
 _WORD_SUM_SCALE = 0.3  # a term has about three words
 _POOLING_SHARPNESS = 2
+_PAIRS_AT_ONCE = 2**17  # a very long note has millions
 _MOST_OTHER_FAMILIES = 8  # hardly a training note has more, so a long list must not count as ever more doubtful
 
 
@@ -186,9 +187,9 @@ class MatchScorer(nn.Module):
 def _competition(note: ScorerInputs, logits: Tensor) -> Tensor:
     """For each match: the best other match in each `Relation` to it, as a probability and as a lead over this one; how
     many other families of its chapter the note seems to have; and its own logit."""
-    one, other, relation = note.overlaps
-    cells = (one * len(Relation) + relation).long()
-    best_other = _maxima(logits[other], cells, len(logits) * len(Relation), _NO_OVERLAP).view(-1, len(Relation))
+    best_other = logits.new_full((len(logits), len(Relation)), _NO_OVERLAP)
+    for one, other, relation in note.overlaps.split(_PAIRS_AT_ONCE, dim=1):
+        best_other.view(-1).scatter_reduce_(0, (one * len(Relation) + relation).long(), logits[other], "amax")
 
     family, chapter, size = note.family[note.rows], note.chapter[note.rows], len(note.family)
     by_family = _maxima(logits, family, size, 2 * _NO_OVERLAP).sigmoid()
