@@ -151,10 +151,9 @@ def coder(arguments: Namespace) -> ICDCodingPipeline:
     from datasets_scripts.row_errors import located
     from modeling_icd import load_coder
     from modeling_icd.text.dates import read_date
-    from modeling_icd.text.setting import read_setting
 
-    setting = read_setting(getattr(arguments, "setting", None))  # a mistake should not wait for the model to load
-    with located("--date"):
+    setting = getattr(arguments, "setting", None)
+    with located("--date"):  # a mistake should not wait for the model to load
         day = read_date(getattr(arguments, "date", None), getattr(arguments, "date_order", None))
     loaded = load_coder(arguments.model, arguments.base, device=device(arguments), setting=setting, date=day)
     precision = getattr(arguments, "precision", None)

@@ -10,10 +10,9 @@ from torch import distributed
 
 from datasets_scripts.records import Record
 from modeling_icd.decoding.results import Result
-from modeling_icd.pipeline import ICDCodingPipeline, in_batches
-from modeling_icd.text.inputs import note_inputs
+from modeling_icd.pipeline import ICDCodingPipeline
 
-_BATCHES_IN_A_ROUND = 4  # for each process; a few, so that a long note does not keep the others waiting
+_BATCHES_IN_A_ROUND = 16  # for each process; several, so that a long note does not keep the others waiting
 
 
 def is_first_process() -> bool:
@@ -26,7 +25,7 @@ def code_everywhere(coder: ICDCodingPipeline, notes: Iterable[Record], **options
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:  # the pipeline starts its own workers
         yield from ([result for result, _ in batch] for batch in coder.scored_batches(notes, **options))
         return
-    batches = in_batches(note_inputs(notes))
+    batches = coder.batches(notes)
     distributed.init_process_group("gloo")
     rank = distributed.get_rank()
     processes = distributed.get_world_size()

@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from .worker import CAN_FORK, BaseWorker, ForkedWorker, Worker
 SECONDS_ALONE = 2.0  # of work before the first worker starts; each further such time doubles their number
 SECONDS_LEFT = 15.0  # of work, without which none starts; a start takes about five
 FORKED_SHARE = 0.02  # of those two times, for workers that are forked
-_PATIENCE = 60.0  # seconds of waiting for a worker, after which its task is done here
+_PATIENCE = 60.0  # seconds; see `_Team.patience`
 _MOST_DOUBLINGS = 10
 _MOST_TASKS_AHEAD = 256
 _TASKS_AHEAD = 3  # for each process, so that a slow task keeps nobody waiting
@@ -101,33 +102,34 @@ class _Pace:
 class _Team:
     """Workers that take jobs from one queue, each through a thread of its own."""
 
-    def __init__(self, function: Callable[[Any], Any], processes: int, forks: bool) -> None:
+    patience = math.inf  # seconds of waiting for a worker, after which its task is done here
+
+    def __init__(self, function: Callable[[Any], Any], processes: int) -> None:
         self.function = function
-        self.forks = forks
         self.most_workers = processes - 1
         self.cores = usable_cores()
-        self.threads_each = 1 if forks else max(1, self.cores // processes)
+        self.threads_each = max(1, self.cores // processes)
         self.waiting = queue.SimpleQueue[_Job | None]()
         self.workers: list[BaseWorker] = []
         self.threads: list[threading.Thread] = []
 
     def grow(self, size: int) -> None:
         try:
-            # The function comes from memory, since a model's folder may by now hold another.
-            pickled = b"" if self.forks else pickle.dumps(self.function, pickle.HIGHEST_PROTOCOL)
-            for _ in range(size - len(self.workers)):
-                self.workers.append(ForkedWorker(self.function) if self.forks else Worker(self.threads_each))
-                thread = threading.Thread(target=self._feed, args=(self.workers[-1], [pickled]), daemon=True)
+            for worker, prepare in self._start(size - len(self.workers)):
+                self.workers.append(worker)
+                thread = threading.Thread(target=self._feed, args=(worker, prepare), daemon=True)
                 thread.start()
                 self.threads.append(thread)
         except Exception:  # such as a model with a hook that cannot be pickled; the job needs no workers
             self.most_workers = len(self.workers)
 
-    def _feed(self, worker: BaseWorker, pickled: list[bytes]) -> None:
-        """`pickled` is a list so that the copy of the function can be let go of."""
+    def _start(self, count: int) -> Iterator[tuple[BaseWorker, Callable[[], None]]]:
+        """New workers, each with what its thread must do before the first task."""
+        raise NotImplementedError
+
+    def _feed(self, worker: BaseWorker, prepare: Callable[[], None]) -> None:
         with suppress(Exception):  # whatever a worker fails at, this process does, and so raises the real error
-            if isinstance(worker, Worker):
-                worker.load(pickled.pop())
+            prepare()
             while job := self.waiting.get():
                 try:
                     job.answer.append(worker.ask(job.task))
@@ -142,7 +144,7 @@ class _Team:
         except queue.Empty:
             first.is_over.wait(_SECONDS_BETWEEN_LOOKS)
             first.waited += _SECONDS_BETWEEN_LOOKS
-            if first.waited > _PATIENCE:  # a fork may have copied a lock that another thread held
+            if first.waited > self.patience:
                 first.is_over.set()
             return
         assert job is not None
@@ -174,6 +176,31 @@ class _Team:
                 thread.join()
 
 
+class _Interpreters(_Team):
+    def _start(self, count: int) -> Iterator[tuple[BaseWorker, Callable[[], None]]]:
+        # The function comes from memory, since a model's folder may by now hold another.
+        pickled = pickle.dumps(self.function, pickle.HIGHEST_PROTOCOL)
+        for _ in range(count):
+            worker = Worker(self.threads_each)
+            yield worker, partial(_load_once, worker, [pickled])
+
+
+def _load_once(worker: Worker, pickled: list[bytes]) -> None:
+    """`pickled` is a list so that the copy of the function can be let go of."""
+    worker.load(pickled.pop())
+
+
+class _Forks(_Team):
+    def __init__(self, function: Callable[[Any], Any], processes: int) -> None:
+        super().__init__(function, processes)
+        self.threads_each = 1
+        self.patience = _PATIENCE  # a fork may have copied a lock that another thread held
+
+    def _start(self, count: int) -> Iterator[tuple[BaseWorker, Callable[[], None]]]:
+        for _ in range(count):
+            yield ForkedWorker(self.function), lambda: None
+
+
 def map_on_cores[Task, Answer](
     function: Callable[[Task], Answer], tasks: Iterable[Task], processes: int, may_fork: bool = False
 ) -> Iterator[Answer]:
@@ -185,10 +212,11 @@ def map_on_cores[Task, Answer](
     if processes == 1 or not sys.executable or getattr(sys, "frozen", False):  # a bundled program is no interpreter
         yield from map(function, tasks)
         return
-    team, unread = _Team(function, processes, forks=may_fork and CAN_FORK), iter(tasks)
+    forks = may_fork and CAN_FORK
+    team, unread = (_Forks if forks else _Interpreters)(function, processes), iter(tasks)
     jobs: deque[_Job] = deque()
     reading_error: Exception | None = None
-    share = FORKED_SHARE if team.forks else 1
+    share = FORKED_SHARE if forks else 1
     # Tasks that are not all there yet may be a live feed, and it takes time to tell.
     pace = _Pace(SECONDS_ALONE * (share if isinstance(tasks, Sized) else 1), SECONDS_LEFT * share)
     try:

@@ -33,9 +33,7 @@ _PROCESS_BYTES = 2**30  # what a process needs beside the model's weights
 Scored = tuple[Result, Prediction]
 
 
-def in_batches(
-    notes: Iterable[NoteInput], size: int = _BATCH_NOTES, most_characters: int = _BATCH_CHARACTERS
-) -> Iterator[list[NoteInput]]:
+def _in_batches(notes: Iterable[NoteInput], size: int, most_characters: int) -> Iterator[list[NoteInput]]:
     """Short notes share a batch, and long ones do not, so memory follows the longest note alone."""
     batch: list[NoteInput] = []
     characters = 0
@@ -146,13 +144,16 @@ class ICDCodingPipeline(Pipeline):
         _check_workers(num_workers)
         _, given, _ = self._sanitize_parameters(**options)
         options = self._forward_params | given
-        runs_encoder = self.model.needs_states
-        characters = _BATCH_CHARACTERS if runs_encoder else _CHARACTERS_WITHOUT_ENCODER
-        batches = in_batches(note_inputs(inputs), batch_size or self._batch_size or _BATCH_NOTES, characters)
-        dated = self._with_warnings(batches, options.get("date"))
+        dated = self._with_warnings(self.batches(inputs, batch_size), options.get("date"))
         processes = 1 if is_one_note(inputs) else self.processes(num_workers)
         tasks = list(dated) if isinstance(inputs, list) else dated
-        return map_on_cores(partial(self._run, options=options), tasks, processes, may_fork=not runs_encoder)
+        run = partial(self._run, options=options)
+        return map_on_cores(run, tasks, processes, may_fork=not self.model.needs_states)
+
+    def batches(self, inputs: Any, batch_size: int | None = None) -> Iterator[list[NoteInput]]:
+        """The notes, as they are coded together."""
+        characters = _BATCH_CHARACTERS if self.model.needs_states else _CHARACTERS_WITHOUT_ENCODER
+        return _in_batches(note_inputs(inputs), batch_size or self._batch_size or _BATCH_NOTES, characters)
 
     def _with_warnings(
         self, batches: Iterable[list[NoteInput]], date: datetime.date | None

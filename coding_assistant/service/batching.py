@@ -92,7 +92,8 @@ class _ShortNotes(_Queue):
         self.backlog = 0.0  # seconds
 
     async def _run(self, job: _Job) -> None:
-        batch = [job, *([] if self.helpers else self._take_company(job))]
+        gains_from_batch = job.coder.model.needs_states or not self.helpers  # else the helpers take the others
+        batch = [job, *(self._take_company(job) if gains_from_batch else [])]
         self._wake_helpers()
         start = time.monotonic()
         await self._answer(batch)
