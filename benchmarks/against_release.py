@@ -9,18 +9,17 @@ English cases, and adapt their own starter to 100 of them.
 import argparse
 import json
 import os
-import sys
 from contextlib import chdir
 from pathlib import Path
 
-from .measuring import Run, icd, run
+from .measuring import Run, icd
 
 _ADAPTED_CASES = 100
 
 
 def icd_of(checkout: Path, *arguments: object) -> Run:
     with chdir(checkout):  # `python -m` looks there first
-        return run(sys.executable, "-m", "coding_assistant", *arguments)
+        return icd(*arguments)
 
 
 def main() -> None:

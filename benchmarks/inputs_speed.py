@@ -31,7 +31,7 @@ from modeling_icd.assisting import CatalogSearch, check
 from modeling_icd.building import starter_checkpoint
 
 from .measuring import icd, seconds_of
-from .service import serving
+from .service import request, serving
 
 _CASES_IN_A_DOCUMENT = (1, 250)
 _CASES_IN_A_TABLE = (100, 2500)
@@ -129,13 +129,6 @@ def formats(cases: list[str], model: str, folder: Path) -> Iterator[str]:
             yield " | ".join([name, *cells])
 
 
-def _ask(connection: http.client.HTTPConnection, path: str, **body: Any) -> None:
-    connection.request("POST", f"/v1/{path}", json.dumps(body), {"Content-Type": "application/json"})
-    reply = connection.getresponse()
-    content = reply.read()
-    assert reply.status == 200, content
-
-
 def _milliseconds(work: Callable[[Any], object], inputs: Sequence[Any]) -> str:
     """The median, each on an input of its own, after one to warm up."""
     return f"{1000 * median([seconds_of(partial(work, each)) for each in inputs][1:]):,.0f}"
@@ -159,12 +152,19 @@ def tasks(cases: list[str], model: str, folder: Path) -> Iterator[str]:
         for size in (1, 40):
             file, notes = folder / "note.txt", list(map("\n".join, draw(size)))
             file.write_text(notes[0], "utf-8")
-            yield row(f"A note of {size}", notes, coder, lambda to, text: _ask(to, "advise", text=text), "code", file)
+            yield row(
+                f"A note of {size}",
+                notes,
+                coder,
+                lambda to, text: request(to, "POST", "advise", text=text),
+                "code",
+                file,
+            )
             yield row(
                 f"The check of a note of {size}",
                 list(map("\n".join, draw(size))),
                 lambda text: check(coder, text, _CODES),
-                lambda to, text: _ask(to, "check", text=text, codes=_CODES),
+                lambda to, text: request(to, "POST", "check", text=text, codes=_CODES),
                 *("check", file, "--codes", ",".join(_CODES)),
             )
         for size in (5, 40):
@@ -174,14 +174,14 @@ def tasks(cases: list[str], model: str, folder: Path) -> Iterator[str]:
                 f"An encounter of {size} notes",
                 draw(size),
                 lambda texts: coder([{"encounter_id": "e", "text": text} for text in texts]),
-                lambda to, texts: _ask(to, "advise", notes=[{"text": text} for text in texts]),
+                lambda to, texts: request(to, "POST", "advise", notes=[{"text": text} for text in texts]),
                 *("code", file),
             )
         yield row(
             "A search",
             _QUERIES,
             lambda query: search(query, 12),
-            lambda to, query: _ask(to, "catalog/search", query=query),
+            lambda to, query: request(to, "POST", "catalog/search", query=query),
             *("search", _QUERIES[0]),
         )
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from modeling_icd import load_coder
 from modeling_icd.building import starter_checkpoint
@@ -34,10 +35,25 @@ def serving(model: str | Path, *options: str | Path) -> Iterator[tuple[str, int]
             service.terminate()
 
 
-def ask(connection: http.client.HTTPConnection, note: str = NOTE) -> bool:
-    connection.request("POST", "/v1/advise", json.dumps({"text": note}), {"Content-Type": "application/json"})
+class Refused(Exception):
+    pass
+
+
+def request(connection: http.client.HTTPConnection, method: str, path: str, **body: Any) -> Any:
+    connection.request(method, f"/v1/{path}", json.dumps(body), {"Content-Type": "application/json"})
     reply = connection.getresponse()
-    return bool(reply.read()) and reply.status == 200
+    content = reply.read()
+    if reply.status != http.HTTPStatus.OK:
+        raise Refused(content)
+    return json.loads(content)
+
+
+def ask(connection: http.client.HTTPConnection, note: str = NOTE) -> bool:
+    """Whether the note was coded."""
+    try:
+        return bool(request(connection, "POST", "advise", text=note))
+    except Refused:
+        return False
 
 
 def advise(address: str, note: str = NOTE) -> bool:

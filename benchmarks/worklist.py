@@ -6,18 +6,16 @@ python -m benchmarks.worklist [--model M] [--encounters 50000]
 import argparse
 import csv
 import http.client
-import json
 import random
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from modeling_icd.building import starter_checkpoint
 
 from .measuring import median_seconds, seconds_of
-from .service import serving
+from .service import request, serving
 
 NOTE = (Path(__file__).parents[1] / "examples" / "discharge-summary.txt").read_text()
 
@@ -33,20 +31,12 @@ def write_table(path: Path, count: int) -> None:
             writer.writerow([f"v{rng.getrandbits(48)}", f"p{number}", date, NOTE, "I10 J18.9" if number % 2 else ""])
 
 
-def ask(connection: http.client.HTTPConnection, method: str, path: str, **body: Any) -> Any:
-    connection.request(method, f"/v1/{path}", json.dumps(body), {"Content-Type": "application/json"})
-    reply = connection.getresponse()
-    content = json.loads(reply.read())
-    assert reply.status == 200, content
-    return content
-
-
 def wait_until_queued(connection: http.client.HTTPConnection) -> None:
     start = time.perf_counter()
     waits = []
     while True:
         asked = time.perf_counter()
-        listed = ask(connection, "POST", "worklist/query")
+        listed = request(connection, "POST", "worklist/query")
         waits.append(time.perf_counter() - asked)
         if not listed["queuing"]:
             break
@@ -56,17 +46,19 @@ def wait_until_queued(connection: http.client.HTTPConnection) -> None:
 
 
 def time_requests(connection: http.client.HTTPConnection, count: int) -> None:
-    query = partial(ask, connection, "POST", "worklist/query")
+    query = partial(request, connection, "POST", "worklist/query")
     keys = [item["key"] for item in query()["items"]]
     requests = {
         "The first page": query,
         "To do, by priority": partial(query, state="todo", sort="priority", descending=True),
         "The last page, by id": partial(query, sort="id", offset=max(count - 100, 0)),
         "A search": partial(query, search="p123"),
-        "The next, by date": partial(ask, connection, "POST", "worklist/next", sort="date", after=keys[1]),
-        "Opening": partial(ask, connection, "GET", f"encounters/{keys[0]}"),
-        "Finishing": lambda: ask(connection, "PUT", f"encounters/{keys.pop()}", version=0, state="done", codes=["I10"]),
-        "Statistics": partial(ask, connection, "GET", "statistics"),
+        "The next, by date": partial(request, connection, "POST", "worklist/next", sort="date", after=keys[1]),
+        "Opening": partial(request, connection, "GET", f"encounters/{keys[0]}"),
+        "Finishing": lambda: request(
+            connection, "PUT", f"encounters/{keys.pop()}", version=0, state="done", codes=["I10"]
+        ),
+        "Statistics": partial(request, connection, "GET", "statistics"),
     }
     for name, seconds in median_seconds(requests, rounds=9).items():
         print(f"{name}: {1000 * seconds:.0f} ms")

@@ -1,5 +1,6 @@
 """Records as a recipe's run reads them. What does not change between epochs is worked out once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -131,3 +132,11 @@ def records_of(examples: Examples | Subset) -> Sequence[Record]:
         return examples.records
     assert isinstance(examples.dataset, Examples)
     return [examples.dataset.records[row] for row in examples.indices]
+
+
+def at_most(notes: int, dataset: Examples | Subset) -> Subset:
+    """They are taken from all over it, since an archive is often sorted by date or by ward."""
+    examples, rows = (
+        (dataset.dataset, dataset.indices) if isinstance(dataset, Subset) else (dataset, range(len(dataset)))
+    )
+    return Subset(examples, rows[:: math.ceil(len(rows) / notes)])

@@ -1,7 +1,6 @@
 """The steps that `train` and `adapt` share, in their order."""
 
 import logging
-import math
 import random
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -14,7 +13,7 @@ from modeling_icd.building import Backbone
 from modeling_icd.errors import InputError
 from modeling_icd.models.base import ICDModel
 
-from ..data.examples import Examples
+from ..data.examples import Examples, at_most
 from ..data.inspection import codes_general_too, data_statistics
 from ..data.preparation import as_model_reads, lists_all_codes
 from ..data.split import Split
@@ -24,12 +23,13 @@ from ..recipe import Recipe
 from .calibration import calibrate
 from .counting import teach_notes
 from .families import choose_families
-from .parts import PROBED_NOTES, choose_whole_note, encoder_at_rest, has_optional_attention, start_parts, try_attention
+from .parts import choose_whole_note, encoder_at_rest, has_optional_attention, start_parts, try_attention
 from .quantifier import fit_quantifier, measure_population
 
 logger = logging.getLogger(__name__)
 
 _NOTES_OF_FROZEN_TRIAL = 500  # the encoder states of so many fit in memory
+_NOTES_TO_JUDGE_FROZEN_TRIAL = 200  # of validation
 
 
 def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: ICDModel | None = None) -> RecipeTrainer:
@@ -67,8 +67,8 @@ def fit_model(model: ICDModel, split: Split, recipe: Recipe, work: Path, base: I
         trial = replace(classifying, epochs=recipe.attention_epochs)
         rows, judged_on = Subset(examples, split.training_rows), validation
         if recipe.freeze_encoder:
-            rows = _at_most(_NOTES_OF_FROZEN_TRIAL, training)
-            judged_on = _at_most(PROBED_NOTES, validation)
+            rows = at_most(_NOTES_OF_FROZEN_TRIAL, training)
+            judged_on = at_most(_NOTES_TO_JUDGE_FROZEN_TRIAL, validation)
         try_attention(RecipeTrainer(model, trial, work / "attention", rows, judged_on, examples.collate))
     if is_joint:
         fit_quantifier(trainer)
@@ -94,14 +94,6 @@ def record_run(trainer: RecipeTrainer, examples: Examples) -> None:
     provenance["license"] = trainer.recipe.license or provenance.get("license", "unknown")
     provenance["data"] = data_statistics(examples)
     provenance["validation"] = trainer.validate(validation) | {"notes": len(validation)}
-
-
-def _at_most(notes: int, dataset: Examples | Subset) -> Subset:
-    """They are taken from all over it, since an archive is often sorted by date or by ward."""
-    examples, rows = (
-        (dataset.dataset, dataset.indices) if isinstance(dataset, Subset) else (dataset, range(len(dataset)))
-    )
-    return Subset(examples, rows[:: math.ceil(len(rows) / notes)])
 
 
 def _read_for_training(examples: Examples, split: Split, seed: int) -> Sequence[int]:

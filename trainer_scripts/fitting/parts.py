@@ -28,7 +28,6 @@ _SUREST = 1e-4  # no probability counts as nearer to 0 or 1, so a code that was 
 _LEAST_GAIN_OF_WHOLE_NOTE = 0.005
 _LEAST_GAIN_OF_ATTENTION = 0.01
 _SMALL_LOSS = 1.0  # for a note; a share of less is not worth having
-PROBED_NOTES = 200  # of validation; the most on which the attention over a frozen encoder is judged
 
 
 def start_parts(model: ICDModel, recipe: Recipe) -> None:

@@ -1,7 +1,5 @@
 """Fitting what prevalence needs: the thesis's MLP, and the statistics of the training notes."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,7 +8,7 @@ from torch.utils.data import Subset
 from modeling_icd.models.quantifier import PrevalenceMLP
 from modeling_icd.quantification import GroupProbabilities, Population
 
-from ..data.examples import POPULATION_NOTES, Examples, records_of
+from ..data.examples import POPULATION_NOTES, Examples, at_most, records_of
 from ..data.preparation import lists_all_codes
 from ..loop.recipe_trainer import RecipeTrainer
 from .calibration import validation_table
@@ -87,8 +85,7 @@ def measure_population(trainer: RecipeTrainer, examples: Examples) -> None:
     rows = [row for row, record in enumerate(examples.records) if lists_all_codes(record, model)]
     if not rows:
         return
-    stride = math.ceil(len(rows) / POPULATION_NOTES)
-    sample = Subset(examples, rows[::stride])
+    sample = at_most(POPULATION_NOTES, Subset(examples, rows))
     predictions, _ = trainer.score_notes(sample)
     scores = GroupProbabilities.collect(predictions, model.catalog)
     Population.measure(model, scores, [record.codes for record in records_of(sample)]).store(model)
