@@ -102,6 +102,7 @@ _ROWS = {
 }
 # A peptic ulcer that is "chronic or unspecified" gives way to the acute one with the same complications.
 _ROWS |= {f"{site}.{4 + kind}": f"{site}.{kind}" for site in ("K25", "K26", "K27", "K28") for kind in range(3)}
+_ROWS |= {f"{kind}.40": f"{kind}.42" for kind in ("E08", "E09", "E10", "E11", "E13")}  # neuropathy, to polyneuropathy
 _GIVES_WAY_TO = [(CodeSet(general), CodeSet(specific)) for general, specific in _ROWS.items()]
 _SURE_LINK = 1.0  # a logit
 _SUBSTANCE_USE = CodeSet("F10-F16 F18 F19")

@@ -27,6 +27,9 @@ _REASONS = phrases_by_meaning(
 _VACCINES = phrases("""vaccine, vaccines, vaccination, vaccinations, vaccinated, immunization, immunizations, booster,
     tdap, flu shot, tetanus shot, shingrix, prevnar, gardasil""")
 _GIVEN = phrases("given, gave, administered, today, updated")
+_GIVEN_TODAY = phrases(
+    "given today, administered today, given this visit, given at this visit"
+)  # in a list of old ones
 _VACCINES_WITHIN = 7  # words
 _CAME_FOR = phrases("""admitted for, admission for, here for, here today for, encounter for, presents for, seen for,
     presenting for, presents today for, returns for, visit for""")
@@ -113,9 +116,10 @@ def _code_aftercare_of_joint(claim: Claim) -> None:
 def _code_vaccination(claim: Claim) -> None:
     for places, _ in find(claim, _VACCINES):
         near = around(claim, places, _VACCINES_WITHIN)
-        if flags_of(claim, places) & (NEGATED | HISTORICAL | PAST) or claim.note.sections[places[0]] in _BACKGROUND:
+        if flags_of(claim, places) & (NEGATED | HISTORICAL | PAST):
             continue
-        if has(claim, _GIVEN, near) and not has(claim, _NOT_TODAY, near):
+        given = _GIVEN_TODAY if claim.note.sections[places[0]] in _BACKGROUND else _GIVEN
+        if has(claim, given, near) and not has(claim, _NOT_TODAY, near):
             claim.add_from(cm("Z23"), places, LIKELY, Reason("I.C.21.c.2", "A vaccine was given."))
 
 

@@ -7,7 +7,7 @@ from ..text.setting import Setting
 from .claim import LIKELY, Claim
 from .code_sets import CodeSet, CodeTable, cm
 from .symptom_table import SYMPTOMS
-from .wording import around, asserted, find, has, in_clause, phrases, phrases_by_meaning
+from .wording import around, asserted, find, has, in_clause, phrases, phrases_by_meaning, says
 
 _STROKES = CodeSet("I60-I63")
 _SEQUELAE_OF = CodeTable(
@@ -32,6 +32,8 @@ _COURSES = phrases_by_meaning(
         "P": "malunion",
     }
 )
+_HEALING = phrases("healing, uniting, weeks s p, weeks status post, days s p, days status post")
+_HEALED = phrases("healed, united, resolved, years, remote")
 _AFTERCARE = CodeSet("Z47.89 Z48.0 Z48.89 Z09")
 _INJURIES = CodeSet("S T20-T28")
 
@@ -40,6 +42,7 @@ def code_sequelae(claim: Claim) -> None:
     _code_weakness_of_one_side(claim)
     _code_old_stroke(claim)
     _code_post_covid_symptoms(claim)
+    _code_healing_injuries(claim)
     _code_aftercare_of_injuries(claim)
     _code_course_of_injuries(claim)
 
@@ -89,6 +92,17 @@ def _code_post_covid_symptoms(claim: Claim) -> None:
             for other in claim.findings_at(around(claim, finding.words)):
                 if other.code in SYMPTOMS and not other.flags and other.logit >= claim.threshold:
                     claim.combine([code, other.code], other.code, reason)
+
+
+def _code_healing_injuries(claim: Claim) -> None:
+    """The words "status post" put an injury in the past, but one that is still healing is not history."""
+    reason = Reason("I.C.19.a", "The injury is still healing, so this is a subsequent encounter for it.")
+    for finding in claim.findings_in(_INJURIES, HISTORICAL):
+        near = around(claim, finding.words)
+        is_healing = says(claim, _HEALING, near) and not has(claim, _HEALED, near)
+        if is_healing and claim.is_assessed(finding.words[0]) and finding.code.text.endswith((INITIAL, SUBSEQUENT)):
+            code = cm(finding.code.text[:-1] + SUBSEQUENT)
+            claim.add(code, min(finding.logit, LIKELY), reason, [finding._replace(flags=0)])
 
 
 def _code_aftercare_of_injuries(claim: Claim) -> None:

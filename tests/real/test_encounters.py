@@ -57,6 +57,18 @@ def test_a_visit(starter, text, codes):
         ("Asthma, with cough.", "J45.909"),
         ("Chronic obstructive pulmonary disease with acute exacerbation. Gout.", "J44.1 M10.9"),
         ("Acute duodenal ulcer with hemorrhage. The bleeding duodenal ulcer was clipped.", "K26.0"),
+        ("Gout. Fall risk: low.", "M10.9"),
+        ("Gout. Fall risk is low.", "M10.9"),
+        ("Fall risk: high.", "Z91.81"),
+        ("Fall risk, low back pain.", "M54.50 Z91.81"),
+        ("Asthma. Try an inhalant.", "J45.909"),
+        ("Inhalant use.", "F18.90"),
+        ("Type 2 DM with peripheral neuropathy.", "E11.42"),
+        ("Type 2 DM with neuropathy.", "E11.40"),
+        ("6 weeks s/p ORIF left distal radius fracture, healing well.", "S52.502D"),
+        ("S/p left distal radius fracture years ago, healed.", "Z87.81"),
+        ("Gout.\nImmunizations: flu shot given today.", "M10.9 Z23"),
+        ("Gout.\nImmunizations: flu shot given by her pharmacy, reviewed today.", "M10.9"),
     ],
 )
 def test_nothing_is_coded_that_the_note_does_not_say(starter, assessment, codes):
