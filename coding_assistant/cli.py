@@ -20,6 +20,7 @@ _PACKAGES = ("modeling_icd", "datasets_scripts", "trainer_scripts", "coding_assi
 # Exit statuses as shells give them: 128 plus the number of the signal.
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own number has it look through a model's catalog again and again
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,6 +62,7 @@ def _without_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         atexit.register(gc.unfreeze)  # or a library that counts its objects at the end reports them as leaks
 

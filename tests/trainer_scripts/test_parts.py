@@ -88,6 +88,14 @@ def test_a_trial_that_fails_changes_no_weight_and_one_that_gains_stays(run, monk
     assert not all(torch.equal(pretrained[name], each) for name, each in kept.encoder.encoder.state_dict().items())
 
 
+@pytest.mark.parametrize(("least_gain", "epochs"), [(2.0, 2), (-1e6, 4)], ids=["out of reach", "met"])
+def test_a_trial_that_gains_too_little_ends_halfway(run, monkeypatch, caplog, least_gain, epochs):
+    monkeypatch.setattr(parts, "_LEAST_GAIN_OF_ATTENTION", least_gain)
+    caplog.set_level("INFO", "trainer_scripts")
+    run(freeze_encoder=False, attention_epochs=4, patience=9)
+    assert caplog.text.partition("Trying the attention")[2].count("on validation: loss") == epochs
+
+
 @pytest.mark.parametrize(
     ("after", "expected"),
     [([8, 8, 8, 8], True), ([9.95] * 4, False), ([2, 12, 12, 12], False), ([11, 11, 11, 11], False)],

@@ -68,17 +68,14 @@ def fit_and_compare(rival: ICDModel, from_labels: RecipeTrainer, split: Split, r
 
 def _refit_if_better(model: ICDModel, training: Sequence[Record], validation: Sequence[Record]) -> np.ndarray:
     """Gives the `code_counts` on validation of the weights that it leaves."""
-    weights, before = model.config.reporting, _counts(model, validation)
+    coder = ICDCodingPipeline(model=model, device=model.encoder.device)
+    weights, before = model.config.reporting, code_counts(Evaluation.run(coder, validation))
     model.config.reporting = refitted_reporting(model, training)
-    after = _counts(model, validation)
+    after = code_counts(Evaluation.run(coder, validation))
     if micro_f1(after) > micro_f1(before):
         return after
     model.config.reporting = weights
     return before
-
-
-def _counts(model: ICDModel, records: Sequence[Record]) -> np.ndarray:
-    return code_counts(Evaluation.run(ICDCodingPipeline(model=model, device=model.encoder.device), records))
 
 
 def code_counts(evaluation: Evaluation) -> np.ndarray:

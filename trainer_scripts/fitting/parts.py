@@ -90,6 +90,9 @@ def try_attention(trainer: RecipeTrainer) -> None:
     if was_used and is_frozen:
         return
     weights, before = trainer.copy_of_weights(), _note_losses(trainer)
+    if not was_used:  # the learning rate falls, so the second half of a trial gains less than the first
+        _, loss = trainer.score_notes(trainer.eval_dataset)
+        trainer.loss_needed_at_halfway = loss * (1 - _LEAST_GAIN_OF_ATTENTION / 2)
     _use_attention(trainer, True)
     if is_frozen and (promise := _promise_of_attention(trainer)) < _LEAST_GAIN_OF_ATTENTION:
         _record(model, "attention", promise, is_kept=False)

@@ -1,7 +1,8 @@
 """The trainer behind `train` and `adapt`: stages of falling learning rate, each stopped early, and exact resume."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -41,12 +42,18 @@ def _out_of_patience(state: TrainerState, recipe: Recipe) -> bool:
     return epochs_since_best >= recipe.patience
 
 
+def falls_short_at_halfway(state: TrainerState, needed_loss: float) -> bool:
+    """Whether half of the steps are done, and no epoch has brought the validation loss down to this."""
+    losses = [entry["eval_loss"] for entry in state.log_history if "eval_loss" in entry]
+    return 2 * state.global_step >= state.max_steps and min(losses) > needed_loss
+
+
 class _EarlyStopping(TrainerCallback):
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, is_over: Callable[[TrainerState], bool]) -> None:
+        self.is_over = is_over
 
     def on_evaluate(self, args: Any, state: TrainerState, control: Any, **kwargs: Any) -> None:
-        if _out_of_patience(state, self.recipe):
+        if self.is_over(state):
             control.should_training_stop = True
 
 
@@ -102,11 +109,16 @@ class RecipeTrainer(ICDTrainer):
         self.averages_epochs = recipe.metric == "loss" and not model.needs_states
         if self.averages_epochs:
             arguments.save_total_limit = None
-        super().__init__(model, arguments, collate, training, validation, callbacks=[_EarlyStopping(recipe)], **options)
+        stopping = _EarlyStopping(self._stops_early)
+        super().__init__(model, arguments, collate, training, validation, callbacks=[stopping], **options)
         report_progress(self)
         self.recipe = recipe
         self.folder = folder
         self.rate_factor = 1.0
+        self.loss_needed_at_halfway = math.inf  # or a stage is given up
+
+    def _stops_early(self, state: TrainerState) -> bool:
+        return _out_of_patience(state, self.recipe) or falls_short_at_halfway(state, self.loss_needed_at_halfway)
 
     def prepare_model(self) -> None:
         """The recipe has said which parts are in use."""
@@ -166,7 +178,7 @@ class RecipeTrainer(ICDTrainer):
             self.train()
             return self.state
         state = TrainerState.load_from_json(checkpoint / TRAINER_STATE_NAME)
-        if state.global_step >= state.max_steps or _out_of_patience(state, self.recipe):
+        if state.global_step >= state.max_steps or self._stops_early(state):
             return state
         logger.info("Resuming stage %d after epoch %d", number, state.epoch)
         with self.model.register_load_state_dict_post_hook(self._expect_only_trainable):
