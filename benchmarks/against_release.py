@@ -1,6 +1,6 @@
 """`icd train` and `icd adapt` beside those of an earlier release, each on one core with its default settings.
 
-python -m benchmarks.against_release DIR RELEASE [--work FOLDER]
+python -m benchmarks.against_release DIR RELEASE [train] [adapt] [--work FOLDER]
 
 RELEASE is a checkout of that release, whose requirements this environment must meet. Both train on CodiEsp's 500
 English cases, and adapt their own starter to 100 of them.
@@ -26,8 +26,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="CodiEsp, unpacked")
     parser.add_argument("release", type=Path)
+    parser.add_argument("commands", nargs="*", default=["train", "adapt"])
     parser.add_argument("--work", type=Path, default=Path("runs/against-release"))
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     work, checkouts = arguments.work.resolve(), {"release": arguments.release, "ours": Path(__file__).parents[1]}
     os.environ["OMP_NUM_THREADS"] = "1"
     icd("prepare", "codiesp", "--source", arguments.source, "--output", work)
@@ -37,7 +38,8 @@ def main() -> None:
         icd_of(checkout, "code", "examples/clinic-letter.txt")
 
     print("| Command | The release, minutes | Ours | Ratio |\n|---|---|---|---|")
-    for command, size in (("train", len(cases)), ("adapt", _ADAPTED_CASES)):
+    for command in arguments.commands:
+        size = {"train": len(cases), "adapt": _ADAPTED_CASES}[command]
         (work / "cases.jsonl").write_text("".join(cases[:size]), "utf-8")
         options = command, "--train", work / "cases.jsonl", "--overwrite", "--output"
         old, new = (icd_of(path, *options, work / f"{name}-{command}").seconds for name, path in checkouts.items())

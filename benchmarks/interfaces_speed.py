@@ -14,6 +14,7 @@ import numpy as np
 from modeling_icd import load_coder
 from modeling_icd.building import default_encoder
 from modeling_icd.int8 import quantized
+from modeling_icd.processing import MAX_NOTE_CHARACTERS
 
 from .long_notes import LongNotes
 from .measuring import icd, median_seconds, run, seconds_of
@@ -62,6 +63,11 @@ def start(arguments: argparse.Namespace, draw: LongNotes) -> Iterator[str]:
     runs = {"ours": lambda: icd("code", note), "bare": lambda: run(sys.executable, "-c", _BARE, default_encoder("en"))}
     ours, bare = median_seconds(runs).values()
     yield f"One note, starter model | the bare encoder {bare:.2f} s | icd code {ours:.2f} s ({ours / bare:.2f}x)"
+    with tempfile.TemporaryDirectory() as folder:
+        note = Path(folder, "longest.txt")
+        note.write_text(draw([MAX_NOTE_CHARACTERS // 3])[0][:MAX_NOTE_CHARACTERS], "utf-8")  # a token has over three
+        longest = icd("code", note)
+    yield f"A note of {MAX_NOTE_CHARACTERS:,} characters | {longest.seconds:.0f} s | {longest.megabytes:.0f} MB"
 
 
 def accuracy(arguments: argparse.Namespace, draw: LongNotes) -> Iterator[str]:
