@@ -9,7 +9,6 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -25,18 +24,7 @@ from trainer_scripts.evaluation.score_tables import marks
 from . import paper_runs
 from .paper_runs import Cases, Figures
 
-# Their schedule is for a hospital's archive. This one is for a few hundred notes.
-SCHEDULE: dict[str, Any] = {
-    "drop_letters": "",
-    "epochs": 10,
-    "batch_size": 8,
-    "accumulation": 1,
-    "warmup_steps": 20,
-    "encoder_rate": 1e-4,
-    "head_rate": 3e-3,
-    "metric": "micro_f1",
-    "threshold": None,  # at 0.5, F1 can stay at zero for longer than the patience
-}
+SCHEDULE = paper_runs.SHORT_SCHEDULE | {"drop_letters": ""}
 TASKS = ("main3", "main4", "all3", "all4")
 _SINGLE_TASK = {"cls": "lenc-cls", "cls-sep": "lenc-cls-sep", "plm-icd": "lenc-mini-plm-icd"}
 RECIPES: dict[str, tuple[str, Sequence[str]]] = {

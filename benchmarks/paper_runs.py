@@ -26,6 +26,17 @@ from trainer_scripts.recipe import read_settings
 COMMONEST = 50
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SCORED_SHARE = 0.2  # of train, with --inside-train
+# The papers' schedules are for thousands of notes. This one is for a few hundred.
+SHORT_SCHEDULE: dict[str, Any] = {
+    "epochs": 10,
+    "batch_size": 8,
+    "accumulation": 1,
+    "warmup_steps": 20,
+    "encoder_rate": 1e-4,
+    "head_rate": 3e-3,
+    "metric": "micro_f1",
+    "threshold": None,  # at 0.5, F1 can stay at zero for longer than the patience
+}
 
 Figures = dict[str, float]
 Measure = Callable[[str, int, argparse.Namespace], Figures]  # from a row's name and a seed

@@ -26,18 +26,7 @@ from .paper_runs import Figures
 
 Scorer = Callable[[Sequence[Record]], np.ndarray]  # gives (notes, codes)
 
-# The thesis's schedule is for 8,066 notes. This one is for a twentieth of that.
-SCHEDULE: dict[str, Any] = {
-    "epochs": 10,
-    "stages": [1.0],
-    "batch_size": 8,
-    "accumulation": 1,
-    "warmup_steps": 20,
-    "encoder_rate": 1e-4,
-    "head_rate": 3e-3,
-    "metric": "micro_f1",
-    "threshold": None,  # at 0.5, F1 can stay at zero for longer than the patience
-}
+SCHEDULE = paper_runs.SHORT_SCHEDULE | {"stages": [1.0]}
 # Huang et al.'s PLM-ICD: one label attention over chunks of 128 tokens. It gets the same text as the thesis's models.
 _AS_PLM_ICD = {
     "model": {"heads": ["all"], "chunk_size": 128},

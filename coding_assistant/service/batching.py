@@ -92,7 +92,7 @@ class _ShortNotes(_Queue):
         self.backlog = 0.0  # seconds
 
     async def _run(self, job: _Job) -> None:
-        gains_from_batch = job.coder.model.needs_states or not self.helpers  # else the helpers take the others
+        gains_from_batch = not self.helpers or job.coder.model.needs_states  # else the helpers take the others
         batch = [job, *(self._take_company(job) if gains_from_batch else [])]
         self._wake_helpers()
         start = time.monotonic()
