@@ -11,6 +11,7 @@ from ..text.section_kinds import Section
 from .titles import SIDES
 
 _CONTEXT_REACH = 3  # words before a finding, within which the note itself may say "history"
+_SIDE_LISTS = [f"composition.{side}{kind}" for side in SIDES for kind in ("", "_marks")]
 
 
 class Mentions(NamedTuple):
@@ -52,6 +53,11 @@ def find_mentions(note: AnalysedNote, correct: Callable[[str], str | None] = lam
     first = np.array([mention.first for mention in found], dtype=np.int64)
     last = np.array([mention.last for mention in found], dtype=np.int64)
 
+    side_words = {word for name in _SIDE_LISTS for word in note.language.words(name)}
+    may_be_side = np.flatnonzero([not each.rewritten and text.words[each.first] in side_words for each in found])
+    sides = np.zeros(len(found), dtype=np.int64)
+    sides[may_be_side] = [side_of(note, place) for place in first[may_be_side].tolist()]
+
     content = np.array(text.content, dtype=bool)
     clauses = np.array(text.clauses, dtype=np.int64)
     position = np.maximum(content.cumsum() - 1, 0)
@@ -72,7 +78,7 @@ def find_mentions(note: AnalysedNote, correct: Callable[[str], str | None] = lam
         flags=np.array(note.assertions.flags, dtype=np.int64)[last],
         rewritten=np.array([mention.rewritten for mention in found], dtype=bool),
         is_implied=np.array([mention.is_implied for mention in found], dtype=bool),
-        side=np.array([0 if each.rewritten else side_of(note, each.first) for each in found], dtype=np.int64),
+        side=sides,
         is_context=np.array([mention.is_implied or mention.word in context_words for mention in found], dtype=bool),
         joined=joined[first],
         continued=continued[last],

@@ -96,6 +96,7 @@ class NotePhrases:
         self.log_best = np.full(self.is_run.shape, -np.inf, dtype=np.float32)
         self.log_total = np.full(self.is_run.shape, np.nan, dtype=np.float32)
         self.best_cosine = np.zeros(self.is_run.shape, dtype=np.float32)
+        self.to_nothing = np.full(self.is_run.shape, np.nan, dtype=np.float32)  # cosines, as far as they are known
         self.possible = self._find_best(*self._worth_scoring())  # the runs that may be matches
         self.best, self.log_probabilities = self._score(*self.possible)
 
@@ -153,13 +154,14 @@ class NotePhrases:
         return Runs(self.item_rows[items[is_within]], kept_before[np.append(0, sizes.cumsum())])
 
     def _cosines(self, first: np.ndarray, last: np.ndarray, conditions: np.ndarray | int) -> np.ndarray:
-        """Between the runs from `first` to `last` and a condition for each."""
-        conditions = np.broadcast_to(conditions, len(first))
-        cosines = np.zeros(len(first), dtype=np.float32)
+        """Between the runs from `first` to `last` and one condition, a condition for each, or several rows of such."""
+        conditions = np.asarray(conditions)
+        cosines = np.zeros((*conditions.shape[:-1], len(first)), dtype=np.float32)
         for part in parts(len(first)):
             sums = self._items_of(first[part], last[part]).sums(self.items.vectors)[:, :-1]
             lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums)).clip(LEAST_LENGTH)
-            cosines[part] = np.einsum("ij,ij->i", sums, self.index.directions[conditions[part]]) / lengths
+            directions = self.index.directions[conditions[..., part] if conditions.ndim else conditions]
+            cosines[..., part] = np.einsum("...j,...j->...", sums, directions) / lengths
         return cosines
 
     def _worth_scoring(self) -> tuple[np.ndarray, np.ndarray]:
@@ -167,13 +169,13 @@ class NotePhrases:
         if not self.index.encoder.ordinary:
             return self._whole_clauses()
         places = np.arange(len(self.is_run))
-        is_everyday = self._cosines(places, places, _NOTHING) > self.settings.everyday_word_cosine
+        is_everyday = self._cosines_to_nothing(places, places) > self.settings.everyday_word_cosine
         first, extra = np.nonzero(self.is_run)
         # "Turner" alone is an everyday word, but it can begin "Turner syndrome".
         begins = ~is_everyday[first] | ((extra > 0) & self.begins_pair[first])
         kept = begins & (~is_everyday[first + extra] | ((extra > 0) & self.begins_pair[first + extra - 1]))
         first, extra = first[kept], extra[kept]
-        kept = self._cosines(first, first + extra, _NOTHING) < self.settings.everyday_run_cosine
+        kept = self._cosines_to_nothing(first, first + extra) < self.settings.everyday_run_cosine
         return first[kept], extra[kept]
 
     def _whole_clauses(self) -> tuple[np.ndarray, np.ndarray]:
@@ -216,7 +218,7 @@ class NotePhrases:
         # A pair of words can mean what neither does, as "tennis elbow" does.
         is_open |= (last - first == 2) & (self.begins_pair[first] | self.begins_pair[last - 1])
         known = np.flatnonzero(~is_open)
-        by_start, by_end = (self._cosines(first[known], last[known], each[known]) for each in (of_start, of_end))
+        by_start, by_end = self._cosines(first[known], last[known], np.stack([of_start[known], of_end[known]]))
         cosines = np.maximum(by_start, by_end)
         self.best_cosine[first[known], (last - first)[known]] = cosines
         is_open[known] = cosines > self.settings.part_cosine
@@ -245,7 +247,14 @@ class NotePhrases:
         return top, best
 
     def _logits_of_nothing(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        return SHARPNESS * self._cosines(first, last, _NOTHING) + self.index.priors[_NOTHING]
+        return SHARPNESS * self._cosines_to_nothing(first, last) + self.index.priors[_NOTHING]
+
+    def _cosines_to_nothing(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        extra = last - first
+        new = np.isnan(self.to_nothing[first, extra])
+        if new.any():
+            self.to_nothing[first[new], extra[new]] = self._cosines(first[new], last[new], _NOTHING)
+        return self.to_nothing[first, extra]
 
     def _gain(self, first: np.ndarray, last: np.ndarray, conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each run's cosine with a condition, and how much of that its weaker end adds."""
