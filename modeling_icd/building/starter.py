@@ -30,11 +30,11 @@ logger = logging.getLogger(__name__)
 
 # With no labels to lift them, faint matches never become codes, so the starter looks for fewer than a trained model.
 _MATCHING = {
-    "passage_terms": 1000,
+    "passage_terms": 600,
     "shortlist_terms": 220,
     "everyday_word_cosine": 0.4,
     "everyday_run_cosine": 0.2,
-    "part_cosine": 0.6,
+    "part_cosine": 0.7,
 }
 # A model that has seen no labels cannot learn these habits from its coders, so they are switched on.
 WITHOUT_LABELS: dict[str, Any] = dict.fromkeys(
