@@ -1,7 +1,7 @@
 """What changes in a model when it is given coded notes to learn from."""
 
 from ..models.base import ICDModel
-from .starter import WITHOUT_LABELS
+from .starter import NARROW_MATCHING, WITHOUT_LABELS
 
 
 def follow_labels(model: ICDModel) -> None:
@@ -13,3 +13,6 @@ def follow_labels(model: ICDModel) -> None:
     model.config.update({name: False for name in WITHOUT_LABELS if hasattr(model.config, name)})
     model.config.update({"reporting": {}, "families": []})  # `adapt` tries the families anew on the labels
     model.config.provenance.pop("starter", None)
+    matching = model.config.matching
+    if model.lexical is not None and NARROW_MATCHING.items() <= matching.items():  # labels can lift faint matches
+        model.lexical.set_matching({name: value for name, value in matching.items() if name not in NARROW_MATCHING})

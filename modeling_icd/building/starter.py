@@ -29,12 +29,12 @@ from .starter_catalog import packed, read_choice, unpacked, write_choice
 logger = logging.getLogger(__name__)
 
 # With no labels to lift them, faint matches never become codes, so the starter looks for fewer than a trained model.
-_MATCHING = {
+NARROW_MATCHING = {
     "passage_terms": 600,
     "shortlist_terms": 220,
     "everyday_word_cosine": 0.4,
     "everyday_run_cosine": 0.2,
-    "part_cosine": 0.7,
+    "part_cosine": 0.6,
 }
 # A model that has seen no labels cannot learn these habits from its coders, so they are switched on.
 WITHOUT_LABELS: dict[str, Any] = dict.fromkeys(
@@ -85,7 +85,9 @@ _NOT_IN_THE_RECIPE = (
 def new_starter(catalog: Catalog | None = None, scorer: Path | None = SCORER_WEIGHTS) -> ICDModel:
     """Without a catalog, for the packaged ICD-10-CM."""
     backbone, catalog = Backbone.load(default_encoder("en")), catalog or builtin_catalog("icd10cm")
-    model, _ = new_model(backbone, catalog, load_language("en"), scorer=scorer, matching=_MATCHING, **WITHOUT_LABELS)
+    model, _ = new_model(
+        backbone, catalog, load_language("en"), scorer=scorer, matching=NARROW_MATCHING, **WITHOUT_LABELS
+    )
     assert model.lexical is not None
     model.lexical.scorer.local_denial.data.zero_()  # a convention holds back what is denied
     code_as_the_starter(model)

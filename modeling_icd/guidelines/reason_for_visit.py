@@ -27,9 +27,8 @@ _REASONS = phrases_by_meaning(
 _VACCINES = phrases("""vaccine, vaccines, vaccination, vaccinations, vaccinated, immunization, immunizations, booster,
     tdap, flu shot, tetanus shot, shingrix, prevnar, gardasil""")
 _GIVEN = phrases("given, gave, administered, today, updated")
-_GIVEN_TODAY = phrases(
-    "given today, administered today, given this visit, given at this visit"
-)  # in a list of old ones
+# What it takes in a list of earlier vaccines
+_GIVEN_TODAY = phrases("given today, administered today, given this visit, given at this visit")
 _VACCINES_WITHIN = 7  # words
 _CAME_FOR = phrases("""admitted for, admission for, here for, here today for, encounter for, presents for, seen for,
     presenting for, presents today for, returns for, visit for""")

@@ -96,6 +96,8 @@ def _code_post_covid_symptoms(claim: Claim) -> None:
 
 def _code_healing_injuries(claim: Claim) -> None:
     """The words "status post" put an injury in the past, but one that is still healing is not history."""
+    if claim.setting is Setting.INPATIENT:  # the operation may be of this stay, whose treatment is still active
+        return
     reason = Reason("I.C.19.a", "The injury is still healing, so this is a subsequent encounter for it.")
     for finding in claim.findings_in(_INJURIES, HISTORICAL):
         near = around(claim, finding.words)

@@ -1,6 +1,6 @@
 """The lexical branch: a lexicon, its training counts and the scorer, as one module that any architecture can carry."""
 
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,12 @@ class LexicalBranch(nn.Module):
             arrays[name] = array.astype(np.float16).view(np.int16) if dtype == _FLOAT16_BITS else array
         strings = pack({"vocabulary": lexicon.vocabulary, "title_lines": lexicon.title_lines})
         self.tables.store(strings=strings, **{name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def set_matching(self, values: dict[str, Any]) -> None:
+        """Match by these settings from now on, and by the defaults of any others."""
+        self.settings = MatchingSettings.of(values)
+        self.config.matching = asdict(self.settings)
+        self.tables.store()  # it forgets the lexicon, which holds the settings
 
     def _array(self, name: str) -> Any:
         stored = self.tables[name].cpu().numpy()

@@ -1,3 +1,4 @@
+import copy
 import os
 import shutil
 import sys
@@ -9,9 +10,10 @@ import pytest
 from transformers import pipeline
 
 from modeling_icd import load_coder
-from modeling_icd.building import starter, starter_cache
+from modeling_icd.building import follow_labels, starter, starter_cache
 from modeling_icd.building.phrases import PHRASE_WEIGHTS
 from modeling_icd.checkpoint.remote_code import code_files
+from modeling_icd.linking.settings import MatchingSettings
 from tests import tiny
 
 
@@ -58,6 +60,14 @@ def test_the_shipped_weights_are_small_and_name_no_code(tiny_starter):
     names = safetensors.torch.load_file(starter.SCORER_WEIGHTS).keys()
     assert starter.SCORER_WEIGHTS.stat().st_size < 16_000
     assert names == {name for name, _ in tiny_starter.lexical.scorer.named_parameters() if "local" not in name}
+
+
+def test_with_labels_it_searches_as_widely_as_a_trained_model(tiny_starter):
+    model = copy.deepcopy(tiny_starter)
+    model.lexical.set_matching(starter.NARROW_MATCHING)
+    assert model.lexical.lexicon.settings != MatchingSettings()
+    follow_labels(model)
+    assert model.lexical.lexicon.settings == MatchingSettings() == MatchingSettings(**model.config.matching)
 
 
 def test_with_no_model_both_calls_give_the_starter(builds):

@@ -75,6 +75,11 @@ def test_nothing_is_coded_that_the_note_does_not_say(starter, assessment, codes)
     assert sorted(claim(starter(f"Assessment: {assessment}"))) == codes.split()
 
 
+def test_the_stay_in_which_a_fracture_is_repaired_is_its_initial_encounter(starter):
+    text = "Hospital course: Admitted with a left distal radius fracture. 2 days s/p ORIF left distal radius fracture."
+    assert claim(starter(text, setting="inpatient")) == ["S52.502A"]
+
+
 PNEUMONIA = "\nHospital course: Admitted for pneumonia, treated with ceftriaxone.\nDischarge diagnoses: Pneumonia."
 
 
