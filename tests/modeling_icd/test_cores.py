@@ -130,8 +130,10 @@ def test_it_reads_only_a_little_ahead_and_goes_on_without_a_worker_that_dies(wor
 
 @pytest.mark.parametrize("fault", ["task", "reading"])
 def test_an_error_comes_in_its_turn(workers, fault):
+    texts = [json.dumps([number] * 200_000) for number in range(20)]  # made first, or they would pass for a live feed
+
     def tasks():
-        yield from (json.dumps([number] * 20_000) for number in range(20))
+        yield from texts
         if fault == "reading":
             raise ValueError
         yield from ["not json", "[0]", "[0]"]
